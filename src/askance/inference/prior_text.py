@@ -1,0 +1,144 @@
+"""Priors written as text, the way bilby and NMMA write them."""
+
+import ast
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from askance.errors import InputError, located, suggest
+from askance.inference import distributions
+from askance.inference.distributions import Constraint, Prior
+from askance.inference.expressions import (
+    as_number,
+    constant_value,
+    dotted_name,
+    is_function,
+    parse,
+    quoted,
+)
+
+_LARGEST_FILE = 1_000_000
+_LABELS = ("name", "latex_label", "unit", "boundary")
+_FIESTA_ARGUMENTS = {"xmin": "minimum", "xmax": "maximum"}
+# Other libraries give these names other meanings, so only these prefixes are dropped.
+_MODULE_PREFIX = re.compile(r"^((bilby|askance|core|gw|priors?|analytical|interpolated|base)\.)+")
+
+
+def _fixed_value(peak: object) -> float:
+    number = as_number(peak, "a fixed value")
+    if math.isinf(number):
+        raise InputError("a fixed value must be finite.")
+    return number
+
+
+_KINDS: dict[str, Callable[..., Prior | Constraint | float]] = {
+    name: getattr(distributions, name)
+    for name in (
+        *("Uniform", "LogUniform", "PowerLaw", "Sine", "Cosine", "Gaussian", "Normal"),
+        *("TruncatedGaussian", "TruncatedNormal", "HalfGaussian", "HalfNormal", "LogNormal"),
+        *("Exponential", "Triangular", "Interped", "Constraint"),
+    )
+} | {"DeltaFunction": _fixed_value}
+
+
+def parse_prior(text_or_number: object) -> Prior | Constraint | float:
+    """The prior, constraint or fixed value that text like `Sine(0, np.pi/2)` or `1e-3` names."""
+    if isinstance(text_or_number, Prior | Constraint):
+        return text_or_number
+    if text_or_number is None or isinstance(text_or_number, Mapping | list | tuple):
+        raise InputError(
+            f"expected a number or a prior such as Uniform(0, 1), not {quoted(text_or_number)}."
+        )
+    if not isinstance(text_or_number, str):
+        return _fixed_value(text_or_number)
+    tree = parse(text_or_number)
+    if isinstance(tree, ast.Call) and (kind := dotted_name(tree.func)) and not is_function(kind):
+        _constructor(kind)  # an unknown prior is worth saying before any fault in its arguments
+        named = [(keyword.arg or "**", _argument(keyword.value)) for keyword in tree.keywords]
+        return make_prior(kind, [_argument(node) for node in tree.args], named)
+    if (kind := dotted_name(tree)) in _KINDS:
+        raise InputError(f"{kind} needs its arguments in brackets: {kind}(...).")
+    return _fixed_value(constant_value(tree))
+
+
+def make_prior(
+    kind: str, positional: Sequence[object], named: Sequence[tuple[str, object]]
+) -> Prior | Constraint | float:
+    """The prior called `kind`, from arguments in bilby's order or by bilby's or fiesta's names."""
+    constructor = _constructor(kind)
+    shaping = {
+        name: parameter
+        for name, parameter in inspect.signature(constructor).parameters.items()
+        if name not in _LABELS
+    }
+    usage = f"{kind}({', '.join(shaping)})"
+    order = [*shaping, *_LABELS]
+    too_many = f"too many arguments for {usage}. Decimals are written with a point."
+    if len(positional) > len(order):
+        raise InputError(too_many)
+    arguments = dict(zip(order, positional, strict=False))
+    if any(isinstance(arguments.get(label), float) for label in _LABELS):
+        raise InputError(too_many)
+    for spelling, value in named:
+        name = _FIESTA_ARGUMENTS.get(spelling, spelling)
+        if name not in order:
+            raise InputError(f"{usage} has no argument {quoted(spelling)}. {suggest(name, order)}")
+        if name in arguments:
+            raise InputError(f"{kind} is given its {name} twice.")
+        arguments[name] = value
+    for name, parameter in shaping.items():
+        if name not in arguments and parameter.default is parameter.empty:
+            raise InputError(f"{usage} lacks its {name}.")
+    return constructor(**{name: arguments[name] for name in shaping if name in arguments})
+
+
+def read_prior_file(path: str | Path) -> dict[str, Prior | Constraint | float]:
+    """The entries of a bilby or NMMA `.prior` file: one `key = prior` a line."""
+    entries: dict[str, Prior | Constraint | float] = {}
+    first_line: dict[str, int] = {}
+    with located(path):
+        lines = _read_text(Path(path)).split("\n")
+    for number, line in enumerate(map(str.strip, lines), start=1):
+        if not line or line.startswith("#"):
+            continue
+        with located(f"{path}, line {number}"):
+            key, equals, value = map(str.strip, line.partition("="))
+            if not (key and equals) or key.count("(") != key.count(")") or "#" in key:
+                raise InputError(f"expected `name = prior` on one line, not {quoted(line)}.")
+            if key in entries:
+                raise InputError(f"{key!r} is already set on line {first_line[key]}. Keep one.")
+            with located(key):
+                entries[key], first_line[key] = parse_prior(value), number
+    if not entries:
+        raise InputError(f"{path}: the file holds no priors.")
+    return entries
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError("the file is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > _LARGEST_FILE:
+        raise InputError("the file is larger than 1 MB, so it is not a prior file.")
+    return text
+
+
+def _constructor(kind: str) -> Callable[..., Prior | Constraint | float]:
+    name = _MODULE_PREFIX.sub("", kind)
+    if name not in _KINDS:
+        raise InputError(f"unknown prior {quoted(kind)}. {suggest(name, _KINDS)}")
+    return _KINDS[name]
+
+
+def _argument(node: ast.expr) -> object:
+    if isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, str)):
+        return node.value
+    if isinstance(node, ast.List | ast.Tuple):
+        return [constant_value(element) for element in node.elts]
+    return constant_value(node)
