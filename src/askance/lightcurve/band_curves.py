@@ -9,7 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from askance.errors import InputError, suggest
-from askance.lightcurve.text_table import SEPARATORS, TextFile, TextTable, is_number, split
+from askance.lightcurve.text_table import (
+    SEPARATORS,
+    TextFile,
+    TextTable,
+    is_comment,
+    is_number,
+    split,
+)
 
 SHIPPED = {
     **{f"ps1::{letter}": f"panstarrs-{letter}" for letter in "grizyw"},
@@ -23,9 +30,8 @@ _ANGSTROMS_PER_UNIT = {
     r"[aåÅ]ngstr[oö]e?ms?|AA|Å|(?<=[(\[])A(?=[)\]])": 1.0,
     r"nm|nanomet(?:er|re)s?": 10.0,
     r"[uµμ]m|microns?|micromet(?:er|re)s?": 1e4,
-    r"mm": 1e7,
 }
-_NOT_A_WAVELENGTH = r"[kMGT]?Hz|k?eV|frequency|wavenumber|cm"
+_NOT_A_WAVELENGTH = r"[kMGT]?Hz|k?eV|frequency|wavenumber|[cm]m"
 # Below this, a near-infrared curve in nm looks like an ultraviolet one in Angstrom.
 _SHORTEST_WITHOUT_A_UNIT = 2500.0
 
@@ -106,7 +112,8 @@ def sncosmo_curve(name: str) -> Curve:
 def user_curve(path: Path) -> Curve:
     file = TextFile.read(path)
     table = _two_columns(file)
-    wavelength, transmission = table.numbers("wavelength", may_be_large=True), table.numbers("T")
+    wavelength = table.numbers("wavelength", may_be_large=True)
+    transmission = table.numbers("transmission")
     table.refuse(~np.isfinite(wavelength + transmission), "a value is missing. Remove the row.")
     unit = _stated_unit(file.lines[: table.line[0] - 1])
     if unit is not None:
@@ -116,7 +123,7 @@ def user_curve(path: Path) -> Curve:
         raise InputError(
             f"the first column is {peak:g} at the curve's peak, which may not be in Angstrom. "
             "State the unit in a first line such as `# wavelength_nm transmission` "
-            "(angstrom, nm, micron or mm)."
+            "(angstrom, nm or micron)."
         )
     return Curve(wavelength, transmission, f"{path.name}, taken to be in Angstrom")
 
@@ -124,9 +131,11 @@ def user_curve(path: Path) -> Curve:
 def _two_columns(file: TextFile) -> TextTable:
     for number, line in file.opening():
         for separator in SEPARATORS:
-            cells = [cell for cell in split(line, separator) if cell]
-            if len(cells) > 1 and all(map(is_number, cells)):
-                return file.table(number, separator, ["wavelength", "T"])
+            cells = split(line, separator)
+            # A damaged first row must not pass for a header.
+            is_pair = len(cells) == 2 and is_number(cells[1]) and not is_comment(line)
+            if is_pair or (len(cells) > 1 and all(map(is_number, cells[:2]))):
+                return file.table(number, separator, ["wavelength", "transmission"])
     raise InputError("found no curve. Give two columns of numbers: wavelength and transmission.")
 
 
@@ -148,6 +157,6 @@ def _stated_unit(header: list[str]) -> tuple[str, float] | None:
             raise InputError(
                 f"line {number}: {line[:80]!r} does not name one unit of wavelength. Give "
                 "wavelengths, under a line such as `# wavelength_nm transmission` "
-                "(angstrom, nm, micron or mm)."
+                "(angstrom, nm or micron)."
             )
     return None

@@ -84,7 +84,8 @@ class Photometry:
         if not np.isin(flag, (0, 1)).all():
             raise InputError("is_limit must be true or false in every row.")
         names = np.asarray(band)
-        if names.shape not in ((), (count,)) or not all(isinstance(n, str) for n in names.flat):
+        is_text = names.dtype.kind in "US" or all(isinstance(name, str) for name in names.flat)
+        if names.shape not in ((), (count,)) or not is_text:
             raise InputError(f"band must be one name, or a name for each of the {count} times.")
         mag_error = _column("mag_error", mag_error, count)
         flux_error = _column("flux_error_ujy", flux_error_ujy, count)
@@ -129,9 +130,8 @@ def _column(name: str, values: ArrayLike | None, count: int) -> np.ndarray:
         return np.full(count, np.nan)
     try:
         unit = getattr(values, "unit", None)
-        if unit is not None and name.endswith("_ujy"):
-            values = np.ma.asarray(values).view(np.ndarray) * unit.to("uJy")
-        array = np.asarray(np.ma.filled(np.ma.asarray(values).astype(float), np.nan))
+        scale = unit.to("uJy") if unit is not None and name.endswith("_ujy") else 1.0
+        array = np.where(np.ma.getmask(values), np.nan, np.asarray(values, float) * scale)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers: {error}") from None
     if name == "mjd" and getattr(values, "dtype", None) == np.float32 and (array > 1e4).any():
@@ -164,7 +164,11 @@ def _check(data: Photometry, word: str) -> None:
         "the band {!r} is blank or has unreadable characters. Name it, in UTF-8.",
     )
     refuse(has_mag & data.is_flux, mag, "there is both a magnitude ({}) and a flux. Give one.")
-    refuse(~has_mag & ~data.is_flux, mag, "there is no magnitude and no flux. Give one.")
+    refuse(
+        ~has_mag & ~data.is_flux,
+        mag,
+        "there is no magnitude and no flux. Give one, or remove the row.",
+    )
     refuse(
         mag >= PLACEHOLDER_MAG,
         mag,
@@ -177,8 +181,8 @@ def _check(data: Photometry, word: str) -> None:
         "the magnitude {} is a placeholder, an absolute magnitude or a negative flux. Give an "
         "apparent AB magnitude, or the flux as flux_ujy, or remove the row.",
     )
-    refuse(error < 0, error, f"the magnitude error {{}} is negative. {mark_limit}")
-    refuse(noise < 0, noise, f"the flux error {{}} is negative. {mark_limit}")
+    refuse((error < 0) & ~limit, error, f"the magnitude error {{}} is negative. {mark_limit}")
+    refuse((noise < 0) & ~limit, noise, f"the flux error {{}} is negative. {mark_limit}")
     refuse(
         has_mag & ~limit & np.isnan(error), mag, f"the magnitude {{}} has no error. {mark_limit}"
     )

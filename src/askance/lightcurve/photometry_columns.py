@@ -43,6 +43,7 @@ _SPELLINGS = {
 }
 _MAY_CHANGE_MEANING = re.compile(r"limit|uplim|ulim|upperb|detect(?!or)|censor|^units?|units?$")
 _MICROJANSKYS_PER_UNIT = {"microjy": 1.0, "ujy": 1.0, "njy": 1e-3, "mjy": 1e3, "jy": 1e6}
+_STARTS_WITH_TIME = re.compile(r'[#"\s]*(\d{4}-\d\d-\d\d|\d{5})')
 _NMMA_COLUMNS = ("time", "band", "mag", "mag_error")
 _LAYOUTS = (
     "Give one row per measurement, under a header such as `mjd,band,mag,mag_error` or "
@@ -55,19 +56,33 @@ def find_table(file: TextFile) -> TextTable:
     """The rows under the header or, with no header, rows in NMMA's four columns."""
     comments: list[str] = []
     titles: list[int] = []
+    disabled: list[int] = []
     for number, line in file.opening():
         if is_comment(line.lstrip()):
+            disabled += [number] * _looks_like_data(line)
             comments.append(line.lstrip('# \t"') if line[0] == "#" else line)
             continue
         if header := _as_header(line):
             table = file.table(number + 1, *header)
-        elif header := _header_among(comments, line) or _as_nmma_row(line):
+        elif header := _header_among(comments, line):
             table = file.table(number, *header)
-        elif sum(map(is_number, re.split(r'[\s,;|"]+', line))) >= 2 and _is_mostly_digits(line):
+        elif header := _as_nmma_row(line):
+            if (
+                titles
+                and len(list(filter(None, split(file.lines[titles[-1] - 1], header[0])))) == 4
+            ):
+                raise InputError(
+                    f"line {titles[-1]}: {file.lines[titles[-1] - 1][:60]!r} is neither a known "
+                    f"header nor a row of data. Put # before a title. {_LAYOUTS}"
+                )
+            table = file.table(number, *header)
+        elif _looks_like_data(line):
             raise InputError(f"line {number}: {line[:60]!r} is under no known header. {_LAYOUTS}")
         else:
             titles += [number] * bool(line.strip('",;|\t '))
             continue
+        if disabled:
+            table.notes.insert(0, f"Rows behind a # were left out ({name_lines(disabled)}).")
         if titles:
             table.notes.insert(0, f"Text above the table was skipped ({name_lines(titles)}).")
         if any(re.search(r"\bvega\b", text, re.IGNORECASE) for text in file.lines[: number - 1]):
@@ -101,6 +116,8 @@ def assign_roles(table: TextTable) -> dict[str, str]:
             )
     roles = {role: names[0] for role, names in candidates.items()}
     _settle_measurement(roles)
+    if (error := candidates.get("error")) and error[0] in roles.values():
+        table.notes.append(f"Column {error[0]!r} was read as the one-sigma error.")
     needs = {
         "time": bool(times),
         "band": "band" in roles,
@@ -158,8 +175,11 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(name[:40] for name in names[:20]) + ", ..." * (len(names) > 20)
 
 
-def _is_mostly_digits(line: str) -> bool:
-    return sum(map(str.isdigit, line)) >= sum(map(str.isalpha, line))
+def _looks_like_data(line: str) -> bool:
+    numbers = sum(map(is_number, re.split(r'[\s,;|"]+', line)))
+    if numbers and _STARTS_WITH_TIME.match(line):
+        return True
+    return numbers >= 2 and sum(map(str.isdigit, line)) >= sum(map(str.isalpha, line))
 
 
 def _as_header(line: str) -> tuple[str, list[str]] | None:
@@ -169,7 +189,7 @@ def _as_header(line: str) -> tuple[str, list[str]] | None:
     # Spaces come last, because headings may contain them.
     for separator in sorted(SEPARATORS, key=" ".__eq__):
         cells, found = split(line, separator), roles(separator)
-        is_prose = separator == " " and len(found) < min(3, len(cells) / 2)
+        is_prose = separator == " " and (len(found) < min(3, len(cells) / 2) or line.count(",") > 1)
         if len(found) >= 2 and not is_prose and not any(map(is_number, cells)):
             names = [cell or f"column {index}" for index, cell in enumerate(cells, 1)]
             if repeated := [name for name in names if names.count(name) > 1 and _role(name)]:

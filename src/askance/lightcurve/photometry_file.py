@@ -41,6 +41,10 @@ def read_photometry(path: str | Path) -> Photometry:
         for name in ("mag", "mag_error", "flux_ujy", "flux_error_ujy"):
             empty &= np.isnan(values[name])
         table.note(empty, "Rows with no magnitude, flux or limit were left out")
+        table.note(
+            (values["mag_error"] == 0) & ~values["is_limit"],
+            "Magnitudes with an error of zero were read as detections, not limits",
+        )
         data = Photometry.from_arrays(
             mjd[~empty],
             _bands(table, roles["band"])[~empty],
@@ -166,7 +170,9 @@ def _measurements(table: TextTable, roles: dict[str, str]) -> dict[str, np.ndarr
     flux[only_noise] = (sigma * noise)[only_noise]
     limit |= at_depth | only_noise
     table.refuse(
-        limit & detection, "the row is marked as a detection but reads as a limit. Mend it."
+        limit & detection,
+        "the row is flagged as a detection but has no measured value with a finite error. "
+        "Give those, or flag it as a limit.",
     )
 
     use_flux = _prefer_flux(table, mag, error, flux, noise, limit)

@@ -17,11 +17,11 @@ _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:Z|[-+]\d\d(?::?\d\d)?))?"
 _DATE_AND_CLOCK = re.compile(rf"(.*?)(?:[T ,]+({_CLOCK}))?(?: ?(?:UTC?|GMT))?", re.DOTALL)
 _ISO_LINES = re.compile(rf"(?:{_ISO_DATE}[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?\n)*+")
-_DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y") + tuple(
+_DATE_ORDERS = [
     order.replace("%m", month)
     for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y")
-    for month in ("%b", "%B")
-)
+    for month in ("%m", "%b", "%B")
+]
 _HOW_TO_WRITE = "Give an MJD, or a UTC date as in 2017-08-17T12:41:04."
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +16,14 @@ from askance.errors import InputError
 MAX_BYTES = 200_000_000
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 500
+MAX_CELLS = 30_000_000
 SEPARATORS = (";", "\t", "|", " ", ",")  # the comma last: it may be a decimal mark
 
 _BLANKS = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "None", "null", "NULL", "-", "--")
 _END_OF_ROW = "\x01"
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"^[-+]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)$", re.MULTILINE)
+_SPREADSHEET_ERROR = re.compile(r'"?#(N/A|[A-Z/0]{3,5}[!?]|#{3,}"?[,;\t]"?\w)')
 _GAP_IN_TIMESTAMP = re.compile(r"(?<=\d\d[-/]\d\d) (?=\d\d?:\d\d)")
 
 
@@ -29,7 +32,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith(("#", '"#')) and not line.startswith("#N/A")
+    return line.startswith(("#", '"#')) and not _SPREADSHEET_ERROR.match(line)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -120,7 +123,7 @@ class TextFile:
                 "is not UTF-8 text; it may be an Excel workbook, an archive or UTF-16. "
                 "Save it as 'CSV UTF-8'."
             )
-        return cls([line.strip(" ") for line in text.split("\n")])
+        return cls([line.strip(" ") for line in unicodedata.normalize("NFC", text).split("\n")])
 
     def opening(self) -> Iterator[tuple[int, str]]:
         """The numbered lines, not blank, among which a table may start."""
@@ -141,8 +144,11 @@ class TextFile:
         if not rows:
             raise InputError("has no rows of data.")
         width = max(len(names) + 2, *(row.count(separator) + 1 for row in rows))
-        if width > MAX_COLUMNS:
-            raise InputError(f"has over {MAX_COLUMNS} columns. Give one row per measurement.")
+        if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
+            raise InputError(
+                f"is over the limit of {MAX_COLUMNS} columns or {MAX_CELLS:,} cells. "
+                "Give one row per measurement, and remove the columns that are not needed."
+            )
         try:
             cells = pd.read_csv(
                 io.StringIO("\n".join(rows)),
@@ -150,6 +156,7 @@ class TextFile:
                 names=range(width),
                 dtype=object,
                 na_filter=False,
+                low_memory=False,
                 skipinitialspace=True,
             ).to_numpy()
         except pd.errors.ParserError:
@@ -165,6 +172,8 @@ class TextFile:
         )
         if len(cells) < len(rows):
             joined = np.setdiff1d([int(row.partition(separator)[0]) for row in rows], table.line)
+            if full := [n for n in joined if self.lines[n - 1].count(separator) >= len(names) - 1]:
+                raise InputError(f"{name_lines(full)}: close the quotation mark in the row above.")
             table.notes.append(f"Text in quotes continues the row above ({name_lines(joined)}).")
         _check_widths(table, cells[:, 1:], names)
         return table
@@ -180,6 +189,6 @@ def _check_widths(table: TextTable, cells: np.ndarray, names: Sequence[str]) -> 
         table.refuse(
             bad,
             f"expected {len(names)} cells ({', '.join(names[:8])}{', ...' * (len(names) > 8)}) "
-            f"but found {width[bad][0]}. Give every row one cell per column, with no separator "
-            "inside a cell, and put # before a line that is not data.",
+            f"but found {width[bad][0]}. Give every row one cell per column, separated as in "
+            "the first line, and put # before a line that is not data.",
         )
