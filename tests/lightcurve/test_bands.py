@@ -165,6 +165,7 @@ def test_bad_names(name, message):
     "text",
     [
         "4000 1\n9000 1\n",
+        "4000, 1\n9000, 1\n",
         "9000\t80\r\n4000\t80\r\n",
         "\ufeffwavelength_nm,T\n400,1\n900,1",
         "# a 500 nm wide filter\n4000 1\n9000 1\n",

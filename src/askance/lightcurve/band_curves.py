@@ -132,6 +132,8 @@ def _two_columns(file: TextFile) -> TextTable:
     for number, line in file.opening():
         for separator in SEPARATORS:
             cells = split(line, separator)
+            if separator == " " and cells and cells[0].endswith(","):
+                continue
             # A damaged first row must not pass for a header.
             is_pair = len(cells) == 2 and is_number(cells[1]) and not is_comment(line)
             if is_pair or (len(cells) > 1 and all(map(is_number, cells[:2]))):
