@@ -20,7 +20,7 @@ from askance.inference.expressions import (
 )
 
 _LARGEST_FILE = 1_000_000
-_LABELS = ("name", "latex_label", "unit", "boundary")
+LABELS = ("name", "latex_label", "unit", "boundary")
 _FIESTA_ARGUMENTS = {"xmin": "minimum", "xmax": "maximum"}
 # Other libraries give these names other meanings, so only these prefixes are dropped.
 _MODULE_PREFIX = re.compile(r"^((bilby|askance|core|gw|priors?|analytical|interpolated|base)\.)+")
@@ -71,15 +71,15 @@ def make_prior(
     shaping = {
         name: parameter
         for name, parameter in inspect.signature(constructor).parameters.items()
-        if name not in _LABELS
+        if name not in LABELS
     }
     usage = f"{kind}({', '.join(shaping)})"
-    order = [*shaping, *_LABELS]
+    order = [*shaping, *LABELS]
     too_many = f"too many arguments for {usage}. Decimals are written with a point."
     if len(positional) > len(order):
         raise InputError(too_many)
     arguments = dict(zip(order, positional, strict=False))
-    if any(isinstance(arguments.get(label), float) for label in _LABELS):
+    if any(isinstance(arguments.get(label), float) for label in LABELS):
         raise InputError(too_many)
     for spelling, value in named:
         name = _FIESTA_ARGUMENTS.get(spelling, spelling)

@@ -70,14 +70,19 @@ class Priors:
 
     def from_unit(self, u: ArrayLike) -> dict[str, Array]:
         """Sampled and fixed values at the point `u`, of shape (len(sampled),), of the unit cube."""
-        u = jnp.asarray(u, float)
-        if u.shape != (len(self.sampled),):
-            raise ValueError(f"u has shape {u.shape}, not ({len(self.sampled)},).")
         values = {name: jnp.asarray(value, float) for name, value in self.fixed.items()}
-        for formulas, names, positions, coefficients in self._families:
-            quantiles = jax.vmap(formulas.quantile_from)(u[positions], *coefficients)
-            values.update(zip(names, jnp.unstack(quantiles), strict=True))
+        for family, quantiles in zip(self._families, self._quantiles_by_family(u), strict=True):
+            values.update(zip(family.names, jnp.unstack(quantiles), strict=True))
         return {name: values[name] for name in self._entries}
+
+    def quantile(self, u: ArrayLike) -> Array:
+        """The sampled values of `from_unit` as one array, in the order of `sampled`.
+
+        Return this from a compiled function: XLA compiles a kernel for each separate output.
+        """
+        quantiles = jnp.concatenate([jnp.zeros(0), *self._quantiles_by_family(u)])
+        positions = [position for family in self._families for position in family.positions]
+        return quantiles[np.argsort(positions)]
 
     def log_density(self, values: Mapping[str, ArrayLike]) -> Array:
         """The joint log density of the sampled parameters, before constraints, elementwise."""
@@ -118,6 +123,15 @@ class Priors:
 
     def __repr__(self) -> str:
         return f"Priors({self.describe()})"
+
+    def _quantiles_by_family(self, u: ArrayLike) -> list[Array]:
+        u = jnp.asarray(u, float)
+        if u.shape != (len(self.sampled),):
+            raise ValueError(f"u has shape {u.shape}, not ({len(self.sampled)},).")
+        return [
+            jax.vmap(formulas.quantile_from)(u[positions], *coefficients)
+            for formulas, _, positions, coefficients in self._families
+        ]
 
     def _formulas(self, known: Iterable[str]) -> list[tuple[Formula, Constraint]]:
         formulas = []

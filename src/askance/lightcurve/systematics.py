@@ -13,8 +13,8 @@ from jax.typing import ArrayLike
 
 from askance.errors import InputError, located, suggest
 from askance.inference.distributions import Prior
-from askance.inference.expressions import as_number, quoted
-from askance.inference.prior_text import make_prior, parse_prior
+from askance.inference.expressions import as_number, constant_value, parse, quoted
+from askance.inference.prior_text import LABELS, make_prior, parse_prior
 from askance.inference.priors import Priors
 from askance.lightcurve.bands import canonical_band_name
 
@@ -268,10 +268,12 @@ def _read_group(name: str, entry: object) -> _GroupSetting:
             raise InputError("`correlation` is not supported: systematic errors are independent.")
         if key not in _GROUP_KEYS:
             raise InputError(f"unknown key {quoted(key)}. {suggest(str(key), _GROUP_KEYS)}")
+        if entry[key] is None:
+            raise InputError(f"{key} is empty. Give it a value, or remove it.")
     for key in ("time_nodes", "prior"):
         if key not in entry:
             raise InputError(f"the key {key} is missing.")
-    count = as_number(entry["time_nodes"], "time_nodes")
+    count = as_number(_unquoted(entry["time_nodes"], "time_nodes"), "time_nodes")
     if not (1 <= count <= _MOST_NODES and count.is_integer()):
         raise InputError(
             f"time_nodes must be a whole number from 1 to {_MOST_NODES}, not {count:g}."
@@ -333,8 +335,17 @@ def _read_prior(kind: object, params: object) -> Prior:
     elif "(" in str(kind):
         raise InputError("give the arguments in brackets or under params, not both.")
     else:
-        prior = make_prior(str(kind), (), [(str(key), value) for key, value in params.items()])
+        named = [(str(key), _unquoted(value, key)) for key, value in params.items()]
+        prior = make_prior(str(kind), (), named)
     if not isinstance(prior, Prior):
         raise InputError("expected a distribution. To fix a node, give it a number under priors.")
     _refuse_negative(str(prior), prior.minimum)
     return prior
+
+
+def _unquoted(value: object, key: object) -> object:
+    """The number that text such as `"0.3"` or `inf` stands for. Other values pass through."""
+    if not isinstance(value, str) or key in LABELS:
+        return value
+    with located(key):
+        return constant_value(parse(value))

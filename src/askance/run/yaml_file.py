@@ -12,6 +12,8 @@ from askance.errors import InputError
 _LARGEST_FILE = 1_000_000
 _MOST_VALUES = 20_000
 _DEEPEST_NESTING = 40
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+_RETYPE_SPACE = "YAML does not take a no-break space (from pasted text) for a space. Retype it"
 _TAG = "tag:yaml.org,2002:"
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 # YAML 1.1 reads `no` as false, `12:30` as 750, `010` as 8 and `1e-3` as text. These rules do not.
@@ -53,7 +55,10 @@ class _StrictLoader(yaml.SafeLoader):
         self._depth -= 1
         if not isinstance(event, yaml.AliasEvent):
             self._values += 1
-            _check(node, parent)
+            if isinstance(node, yaml.MappingNode):
+                _check_keys(node)
+            elif isinstance(node, yaml.ScalarNode) and node.style is None:
+                _check_unquoted(node, parent)
             height = 1 + max((self._extent[child][1] for child in _children(node)), default=0)
             self._extent[node] = self._values - values_before, height
         elif node in self._extent:
@@ -135,34 +140,41 @@ def _children(node: yaml.Node) -> list[yaml.Node]:
     return node.value if isinstance(node, yaml.SequenceNode) else []
 
 
-def _check(node: yaml.Node, parent: yaml.CollectionNode | None) -> None:
-    """Refuse what PyYAML would accept with another meaning, and mark keys as text."""
-    if isinstance(node, yaml.MappingNode):
-        first_line: dict[str, int] = {}
-        for index, (key, value) in enumerate(node.value):
-            if not isinstance(key, yaml.ScalarNode):
-                raise _Refusal("a key must be a name, not a list or a mapping", key)
-            if key.value in first_line:
-                earlier = first_line[key.value]
-                raise _Refusal(f"{key.value!r} is already set on line {earlier}. Keep one", key)
-            first_line[key.value] = key.start_mark.line + 1
-            tag = _TAG + ("merge" if key.value == "<<" else "str")
-            node.value[index] = yaml.ScalarNode(tag, key.value, key.start_mark, key.end_mark), value
-    elif (
-        isinstance(node, yaml.ScalarNode)
-        and node.style is None
-        and getattr(parent, "flow_style", False)
-        and node.value.count("(") > node.value.count(")")
-    ):
+def _check_keys(node: yaml.MappingNode) -> None:
+    """Refuse a repeated key, and mark each as text."""
+    first_line: dict[str, int] = {}
+    for index, (key, value) in enumerate(node.value):
+        if not isinstance(key, yaml.ScalarNode):
+            raise _Refusal("a key must be a name, not a list or a mapping", key)
+        if key.value in first_line:
+            earlier = first_line[key.value]
+            raise _Refusal(f"{key.value!r} is already set on line {earlier}. Keep one", key)
+        first_line[key.value] = key.start_mark.line + 1
+        tag = _TAG + ("merge" if key.value == "<<" else "str")
+        node.value[index] = yaml.ScalarNode(tag, key.value, key.start_mark, key.end_mark), value
+
+
+def _check_unquoted(node: Any, parent: Any) -> None:
+    """Refuse text that YAML has split or joined against its writer's intent."""
+    if getattr(parent, "flow_style", False) and node.value.count("(") > node.value.count(")"):
         raise _Refusal(
             f"inside {{ }} or [ ] a comma ends the value, which leaves {node.value!r}. "
             "Put the whole value in quotes",
             node,
         )
+    if re.search(f"(^-?|:){_NO_BREAK_SPACE}", node.value):
+        raise _Refusal(_RETYPE_SPACE, node)
+    is_folded = node.end_mark.line > node.start_mark.line
+    if isinstance(parent, yaml.SequenceNode) and is_folded and " - " in node.value:
+        raise _Refusal(f"list items run together as {node.value!r}. Line up their dashes", node)
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
     mark, start, problem = error.problem_mark, error.context_mark, str(error.problem)
+    last_lines = (mark.buffer or "").splitlines()[: mark.line + 1] if mark else []
+    for line in range(max(len(last_lines) - 2, 0), len(last_lines)):
+        if re.search(f"(^ *-?|:){_NO_BREAK_SPACE}", last_lines[line]):
+            return f"line {line + 1}: {_RETYPE_SPACE}."
     if "'\\t'" in problem:
         problem = "YAML does not allow a tab here. Use spaces"
     elif problem.startswith("mapping values are not allowed"):
