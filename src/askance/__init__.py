@@ -1,0 +1,33 @@
+"""Bayesian fits of astrophysical transients, with the model's own error in the likelihood."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `askance --help` need not wait for JAX.
+_HOMES = {
+    "Band": "askance.lightcurve.bands",
+    "InputError": "askance.errors",
+    "Photometry": "askance.lightcurve.photometry",
+    "Prediction": "askance.gaussian",
+    "Priors": "askance.inference.priors",
+    "Problem": "askance.inference.problem",
+    "Result": "askance.inference.result",
+    "fit": "askance.run.fitting",
+    "load_model": "askance.lightcurve.catalogue",
+    "load_result": "askance.inference.result_file",
+    "load_run": "askance.run.loading",
+    "photometry_problem": "askance.lightcurve.problem",
+    "read_photometry": "askance.lightcurve.photometry_file",
+}
+__all__ = list(_HOMES)
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'askance' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,14 @@
+"""Normal distributions with structured covariances, and censored observations of them."""
+
+from askance.gaussian.censoring import log_probability_positive
+from askance.gaussian.covariance import Covariance, Dense, Diagonal, LowRankUpdate
+from askance.gaussian.prediction import Prediction
+
+__all__ = [
+    "Covariance",
+    "Dense",
+    "Diagonal",
+    "LowRankUpdate",
+    "Prediction",
+    "log_probability_positive",
+]

@@ -1,0 +1,1 @@
+"""Priors, problems, sampling and results. Nothing here knows any astronomy."""

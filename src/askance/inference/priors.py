@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import jax
@@ -68,6 +69,13 @@ class Priors:
         merged._families = _group_by_family(merged.sampled)
         return merged
 
+    def without(self, names: Iterable[str]) -> "Priors":
+        """These priors less those of `names`, with every constraint."""
+        unwanted = set(names)
+        rest = Priors({name: x for name, x in self._entries.items() if name not in unwanted})
+        rest._constraints = self.constraints
+        return rest
+
     def from_unit(self, u: ArrayLike) -> dict[str, Array]:
         """Sampled and fixed values at the point `u`, of shape (len(sampled),), of the unit cube."""
         values = {name: jnp.asarray(value, float) for name, value in self.fixed.items()}
@@ -120,6 +128,17 @@ class Priors:
                 key = f"({key})"
             described[key] = str(constraint)
         return described
+
+    # Equal priors share their compiled code.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Priors) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @cached_property
+    def _identity(self) -> tuple[tuple[str, str], ...]:
+        return tuple(self.describe().items())
 
     def __repr__(self) -> str:
         return f"Priors({self.describe()})"

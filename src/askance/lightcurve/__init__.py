@@ -1,0 +1,1 @@
+"""Photometry, bands, the observer, light-curve models and their likelihood."""

@@ -1,0 +1,1 @@
+"""Fast stand-ins for simulators, with errors measured on held-out simulations."""

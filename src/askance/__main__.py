@@ -1,0 +1,3 @@
+from askance.cli import app
+
+app(prog_name="askance")

@@ -1,0 +1,102 @@
+"""The askance command. Heavy imports wait until a command needs them."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from askance import __version__
+from askance.errors import InputError
+
+if TYPE_CHECKING:
+    from askance.inference.problem import Problem
+
+BAD_INPUT, NOT_CONVERGED = 2, 3
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a result in that folder.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"askance {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Bayesian fits of transients, with the model's own error in the likelihood.
+
+    Exit status: 0 success, 2 bad input, 3 finished but not converged.
+    """
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("askance-demo"),
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate a kilonova, fit it and write the report. Needs no network and no files."""
+    with _refusing_bad_input():
+        from askance.run.demo import demo_problem
+
+        _fit(demo_problem(), out, seed, overwrite)
+
+
+@app.command()
+def fit(
+    run: Annotated[Path, typer.Argument(metavar="RUN.yaml", help="The run file.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the results.", show_default="./RUN-result"),
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit what a run file describes. The same command resumes an interrupted fit."""
+    with _refusing_bad_input():
+        from askance.run.loading import load_run
+
+        _fit(load_run(run), out or Path(f"{run.stem}-result"), seed, overwrite)
+
+
+@app.command()
+def show(
+    file: Annotated[Path, typer.Argument(help="Photometry, a surrogate or its name, or a result.")],
+    csv: Annotated[bool, typer.Option("--csv", help="Print photometry or samples as CSV.")] = False,
+) -> None:
+    """Say how a file is understood."""
+    with _refusing_bad_input():
+        from askance.run.showing import describe_file
+
+        print(describe_file(file, csv).rstrip("\n"))
+
+
+def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:
+    from askance.report.text import problem_text, result_text
+    from askance.run import fitting
+
+    print(problem_text(problem), end="\n\n", flush=True)
+    result = fitting.fit(problem, seed, out=out, overwrite=overwrite)
+    print(f"{result_text(result)}\n\nThe report is {out / 'report.html'}")
+    if not result.converged:
+        raise typer.Exit(NOT_CONVERGED)
+
+
+@contextmanager
+def _refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        print(f"askance: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT) from None

@@ -1,0 +1,66 @@
+"""The error budget: the posterior again, with one kind of error treated otherwise."""
+
+from collections.abc import Callable, Mapping, MutableMapping
+from typing import Any
+
+import numpy as np
+
+from askance.inference.findings import Finding
+from askance.inference.problem import Problem
+from askance.inference.result import interval
+from askance.inference.sampling import Job, herd_size, parameters_at, run_jobs
+from askance.inference.smc import Run, log_likelihoods_at
+
+# Reweighting is trusted while it leaves this many effective draws; otherwise a short run is made.
+LEAST_REWEIGHTED = 1000
+
+Budget = Mapping[str, Mapping[str, Any]]
+
+
+def error_budget(
+    problem: Problem,
+    positions: np.ndarray,
+    log_likelihoods: np.ndarray,
+    seed: int,
+    finished: MutableMapping[str, Run],
+    report: Callable[[float], None],
+) -> Budget:
+    """By variant: its `method`, and the interval of each sampled parameter in `parameters`."""
+    target = problem.target
+    samples = parameters_at(target, positions)
+    variants = problem.variants({name: x[log_likelihoods.argmax()] for name, x in samples.items()})
+
+    def entry(method: str, draws: Mapping[str, np.ndarray], weights: np.ndarray | None) -> dict:
+        intervals = {name: interval(draws[name], weights) for name in problem.priors.sampled}
+        return {"method": method, "parameters": intervals}
+
+    budget, jobs = {}, []
+    for index, (label, variant) in enumerate(variants.items()):
+        log_weights = log_likelihoods_at(variant.target, positions)[0] - log_likelihoods
+        weights = np.exp(log_weights - log_weights.max())
+        if weights.sum() ** 2 >= LEAST_REWEIGHTED * np.sum(weights**2):
+            budget[label] = entry("reweighted", samples, weights)
+        else:
+            size = herd_size(target.dimension)
+            jobs.append(Job(label, variant.target, (seed, 100, index), size, rounds=1))
+    for job, run in zip(jobs, run_jobs(jobs, finished, report), strict=True):
+        draws = parameters_at(target, np.resize(run.positions, positions.shape))
+        budget[job.name] = entry("one short run" if run.finished else "unfinished", draws, None)
+    return {label: budget[label] for label in variants}
+
+
+def frozen_shift(budget: Budget, samples: Mapping[str, np.ndarray]) -> list[Finding]:
+    """A warning where the way that the error varies, rather than the data, moves a parameter."""
+    other = budget.get("frozen model error") or budget.get("varying model error")
+    moved = []
+    for name, theirs in other["parameters"].items() if other else ():
+        ours = interval(samples[name])
+        if abs(theirs["median"] - ours["median"]) > 0.25 * (ours["upper"] - ours["lower"]):
+            moved.append(f"{name} by {abs(theirs['median'] - ours['median']):.2g}")
+    if not moved:
+        return []
+    text = (
+        f"Freezing the model's error or letting it vary moves {', '.join(moved)}. That part of the "
+        "result reflects where the model is sure of itself, and not the data."
+    )
+    return [Finding("warning", text)]

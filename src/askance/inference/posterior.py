@@ -1,0 +1,85 @@
+"""From a Problem to its Result."""
+
+from collections.abc import MutableMapping
+from importlib.metadata import version
+
+import numpy as np
+from scipy.special import ndtr
+
+from askance.inference.budget import error_budget, frozen_shift
+from askance.inference.findings import Finding, prior_edges
+from askance.inference.problem import Problem
+from askance.inference.result import Result
+from askance.inference.sampling import Progress, parameters_at, sample
+from askance.inference.smc import Run
+from askance.precision import in_float64
+
+_LIBRARIES = ("askance", "jax", "blackjax", "numpy", "scipy", "speclite", "sncosmo", "astropy")
+_LEVELS = ("alarm", "warning", "note")
+
+
+@in_float64
+def solve(
+    problem: Problem,
+    seed: int,
+    finished: MutableMapping[str, Run],
+    progress: Progress,
+    with_budget: bool,
+) -> Result:
+    runs, convergence, evaluations = sample(problem, seed, finished, progress)
+    positions = np.concatenate([run.positions for run in runs])
+    log_likelihoods = np.concatenate([run.log_likelihoods for run in runs])
+    values = parameters_at(problem.target, positions)
+    sampled = problem.priors.sampled
+
+    budget = {}
+    if with_budget and not convergence.faults:
+        budget = dict(
+            error_budget(
+                problem,
+                positions,
+                log_likelihoods,
+                seed,
+                finished,
+                lambda done: progress("Weighing the errors", done),
+            )
+        )
+    if convergence.faults:
+        text = (
+            f"NOT CONVERGED: {'; '.join(convergence.faults)}. Do not quote these numbers. Narrower "
+            "priors, fewer parameters or larger systematics make a posterior easier to sample."
+        )
+        verdict = Finding("alarm", text)
+    else:
+        text = (
+            f"Converged: {len(runs)} independent runs agree, with at least "
+            f"{convergence.ess.min():.0f} effective samples for every parameter."
+        )
+        verdict = Finding("note", text)
+    findings = [
+        verdict,
+        *(finding for term in problem.terms for finding in term.findings(values)),
+        *prior_edges(sampled, ndtr(positions)),
+        *frozen_shift(budget, values),
+        *problem.notes,
+    ]
+    return Result(
+        samples={name: values[name] for name in (*sampled, *problem.derived)},
+        log_likelihoods=log_likelihoods,
+        log_evidence=convergence.log_evidence,
+        log_evidence_error=convergence.log_evidence_error,
+        converged=not convergence.faults,
+        findings=sorted(findings, key=lambda finding: _LEVELS.index(finding.level)),
+        ess=dict(zip(sampled, convergence.ess.tolist(), strict=True)),
+        r_hat=dict(zip(sampled, convergence.r_hat.tolist(), strict=True)),
+        log_evidence_by_run=[run.log_evidence for run in runs],
+        evaluations=evaluations,
+        budget=budget,
+        observed={name: x for term in problem.terms for name, x in term.observed().items()},
+        record={
+            "run": problem.record,
+            "seed": seed,
+            "versions": {name: version(name) for name in _LIBRARIES},
+            "input_checksums": problem.inputs,
+        },
+    )

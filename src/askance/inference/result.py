@@ -1,0 +1,66 @@
+"""What a fit gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from askance.inference.findings import Finding
+
+
+def interval(values: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
+    """The median, and the 5% and 95% points."""
+    method: Any = "linear" if weights is None else "inverted_cdf"
+    points = np.quantile(values, [0.5, 0.05, 0.95], weights=weights, method=method)
+    return dict(zip(("median", "lower", "upper"), points.tolist(), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """`samples` has equally weighted draws of the sampled and derived parameters, run after run.
+
+    `record` holds the run as resolved, the seed, versions and the checksums of the inputs.
+    """
+
+    samples: Mapping[str, np.ndarray] = field(repr=False)
+    log_likelihoods: np.ndarray = field(repr=False)
+    log_evidence: float
+    log_evidence_error: float
+    converged: bool
+    findings: Sequence[Finding] = field(repr=False)
+    ess: Mapping[str, float] = field(repr=False)
+    r_hat: Mapping[str, float] = field(repr=False)
+    log_evidence_by_run: Sequence[float] = field(repr=False)
+    evaluations: int = field(repr=False)
+    budget: Mapping[str, Mapping[str, Any]] = field(repr=False)
+    observed: Mapping[str, np.ndarray] = field(repr=False)
+    record: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def parameters(self) -> dict[str, dict[str, float]]:
+        """For each: `median`, `lower` and `upper`; `ess` and `r_hat` where it was sampled."""
+        return {
+            name: interval(values)
+            | ({"ess": self.ess[name], "r_hat": self.r_hat[name]} if name in self.ess else {})
+            for name, values in self.samples.items()
+        }
+
+    @property
+    def quotable(self) -> bool:
+        """Whether no finding forbids quoting the numbers."""
+        return all(finding.level != "alarm" for finding in self.findings)
+
+    def summary(self) -> dict[str, Any]:
+        """The contents of summary.json."""
+        return {
+            "converged": self.converged,
+            "quotable": self.quotable,
+            "findings": [finding.text for finding in self.findings],
+            "parameters": self.parameters,
+            "log_evidence": self.log_evidence,
+            "log_evidence_error": self.log_evidence_error,
+            "priors": self.record["run"].get("priors", {}),
+            "error_budget": self.budget,
+            "seed": self.record["seed"],
+        }

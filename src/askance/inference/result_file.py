@@ -1,0 +1,97 @@
+"""result.nc, which ArviZ opens without askance, and summary.json."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import h5netcdf
+import h5py
+import numpy as np
+
+from askance.errors import InputError
+from askance.files import replacing
+from askance.inference.findings import Finding
+from askance.inference.result import Result
+
+FORMAT = "askance result"
+FORMAT_VERSION = 1
+_SCALARS = ("log_evidence", "log_evidence_error", "evaluations")
+_AS_JSON = ("converged", "findings", "ess", "r_hat", "log_evidence_by_run", "budget")
+
+
+def write_result(result: Result, path: Path) -> None:
+    runs = len(result.log_evidence_by_run)
+    attributes: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    attributes |= {"inference_library": "askance"}
+    attributes |= {name: getattr(result, name) for name in _SCALARS}
+    attributes |= {name: json.dumps(getattr(result, name)) for name in _AS_JSON}
+    attributes |= {name: json.dumps(value) for name, value in result.record.items()}
+    attributes |= {"record_keys": json.dumps(list(result.record)), "seed": result.record["seed"]}
+    attributes |= {"quotable": json.dumps(result.quotable)}
+    by_run = {name: values.reshape(runs, -1) for name, values in result.samples.items()}
+    statistics = {"total_log_likelihood": result.log_likelihoods.reshape(runs, -1)}
+    with replacing(path) as draft, h5netcdf.File(draft, "w") as file:
+        file.attrs.update(attributes)
+        _write_group(file, "posterior", ("chain", "draw"), by_run).attrs.update(attributes)
+        _write_group(file, "sample_stats", ("chain", "draw"), statistics)
+        if result.observed:
+            _write_group(file, "observed_data", ("point",), result.observed)
+
+
+def write_summary(result: Result, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(result.summary(), indent=2, allow_nan=False) + "\n")
+
+
+def load_result(path: str | Path) -> Result:
+    """From a result.nc, or the folder that holds it."""
+    path = Path(path) / "result.nc" if Path(path).is_dir() else Path(path)
+    try:
+        with h5netcdf.File(path, "r", decode_vlen_strings=True, phony_dims="sort") as file:
+            stored = dict(file.attrs)
+            if stored.get("format") != FORMAT:
+                raise InputError(f"{path} is not an askance result.")
+            if stored["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {stored['format_version']}, and this askance reads "
+                    f"up to {FORMAT_VERSION}. Upgrade askance."
+                )
+            fields = {name: stored[name].item() for name in _SCALARS}
+            fields |= {name: json.loads(stored[name]) for name in _AS_JSON}
+            fields["findings"] = [Finding(*finding) for finding in fields["findings"]]
+            return Result(
+                samples=_read_group(file, "posterior"),
+                log_likelihoods=_read_group(file, "sample_stats")["total_log_likelihood"],
+                observed=_read_group(file, "observed_data"),
+                record={
+                    key: json.loads(str(stored[key])) for key in json.loads(stored["record_keys"])
+                },
+                **fields,
+            )
+    except (OSError, KeyError) as error:
+        raise InputError(f"{path} cannot be read as a result: {error}") from None
+
+
+def _write_group(
+    file: h5netcdf.File, name: str, dimensions: tuple[str, ...], arrays: Mapping[str, np.ndarray]
+) -> h5netcdf.Group:
+    group = file.create_group(name)
+    group.dimensions = dict(zip(dimensions, next(iter(arrays.values())).shape, strict=True))
+    for dimension in dimensions:
+        group.create_variable(
+            dimension, (dimension,), data=np.arange(group.dimensions[dimension].size)
+        )
+    for label, values in arrays.items():
+        # A slash would start a group, and a dimension's name is taken.
+        stored = label.replace("/", quote("/", safe="")) + "_" * (label in dimensions)
+        is_text = values.dtype.kind in "UO"
+        dtype, data = (h5py.string_dtype(), values.astype(object)) if is_text else (None, values)
+        group.create_variable(stored, dimensions, dtype, data=data).attrs["long_name"] = label
+    return group
+
+
+def _read_group(file: h5netcdf.File, name: str) -> dict[str, np.ndarray]:
+    variables = file[name].variables.values() if name in file.groups else ()
+    return {x.attrs["long_name"]: x[...].ravel() for x in variables if "long_name" in x.attrs}

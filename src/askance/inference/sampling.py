@@ -1,0 +1,131 @@
+"""Independent runs of the sampler, with more particles until they agree."""
+
+import os
+import threading
+from collections.abc import Callable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import numpy as np
+
+from askance.errors import InputError
+from askance.inference.convergence import Convergence, judge
+from askance.inference.parameters import evaluate
+from askance.inference.problem import Problem, Target
+from askance.inference.smc import Run, log_likelihoods_at, refuse_undefined, run_smc
+from askance.precision import in_float64
+
+RUNS = 4
+ROUNDS = 3
+# Each further attempt has twice the particles of the last.
+ATTEMPTS = 3
+MOST_PARAMETERS = 200
+
+Progress = Callable[[str, float], None]
+
+
+class Job(NamedTuple):
+    name: str
+    target: Target
+    seed: tuple[int, ...]
+    herd_size: int
+    rounds: int
+
+
+class Sampled(NamedTuple):
+    runs: list[Run]
+    convergence: Convergence
+    evaluations: int
+
+
+def herd_size(dimension: int) -> int:
+    """Enough particles to fit a proposal to: 512 up to 16 parameters, then in proportion."""
+    if not 0 < dimension <= MOST_PARAMETERS:
+        raise InputError(
+            f"priors: a fit samples 1 to {MOST_PARAMETERS} parameters, and this has {dimension}."
+        )
+    return 256 * max(2, -(-dimension // 8))
+
+
+@in_float64
+def sample(
+    problem: Problem, seed: int, finished: MutableMapping[str, Run], progress: Progress
+) -> Sampled:
+    """`finished` keeps the runs by name, and supplies those that it already has."""
+    target, evaluations = problem.target, 0
+    for attempt in range(ATTEMPTS):
+        size = herd_size(target.dimension) * 2**attempt
+        jobs = [
+            Job(f"{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS) for i in range(RUNS)
+        ]
+        label = "Sampling again with more particles" if attempt else "Sampling"
+        runs = run_jobs(jobs, finished, lambda done, label=label: progress(label, done))  # type: ignore[misc]
+        evaluations += sum(run.evaluations for run in runs)
+        convergence = judge(runs, list(problem.priors.sampled))
+        if not convergence.faults:
+            break
+    _refuse_holes(target, runs[0].positions, seed)
+    return Sampled(runs, convergence, evaluations)
+
+
+def run_jobs(
+    jobs: list[Job], finished: MutableMapping[str, Run], report: Callable[[float], None]
+) -> list[Run]:
+    """Each job has its own seed, so the results do not depend on the number of threads."""
+    fractions = dict.fromkeys((job.name for job in jobs), 0.0)
+    cancelled = threading.Event()
+
+    @in_float64
+    def work(job: Job) -> Run:
+        def note(fraction: float) -> None:
+            if cancelled.is_set():
+                raise InterruptedError
+            fractions[job.name] = fraction
+            report(sum(fractions.values()) / len(jobs))
+
+        if (run := finished.get(job.name)) is None:
+            seed = np.random.SeedSequence(job.seed)
+            finished[job.name] = run = run_smc(job.target, seed, job.herd_size, job.rounds, note)
+        note(1.0)
+        return run
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ThreadPoolExecutor(cores) as pool:
+        try:
+            return list(pool.map(work, jobs))
+        finally:
+            cancelled.set()
+
+
+@in_float64
+def best_fit(problem: Problem) -> dict[str, float]:
+    """The highest likelihood in the prior, by cooling one run below the posterior. Repeatable."""
+    target = problem.target
+    size = herd_size(target.dimension)
+    run = run_smc(target, np.random.SeedSequence(0), size, rounds=1, final_power=30.0)
+    best = parameters_at(target, run.positions[[run.log_likelihoods.argmax()]])
+    return {name: float(values[0]) for name, values in best.items()}
+
+
+def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
+    """Sampled, fixed and derived values."""
+    columns = np.asarray(_sampled_values(target, positions)).T
+    values = dict(zip(target.priors.sampled, columns, strict=True))
+    values |= {name: np.full(len(positions), x) for name, x in target.priors.fixed.items()}
+    return evaluate(target.likelihood.complete, values) if target.likelihood.derivations else values
+
+
+@eqx.filter_jit
+def _sampled_values(target: Target, positions: jax.Array) -> jax.Array:
+    return jax.vmap(target.sampled_values)(positions)
+
+
+def _refuse_holes(target: Target, positions: np.ndarray, seed: int) -> None:
+    """The sampler steps round NaN, so look for any that the posterior borders on."""
+    random = np.random.default_rng(seed)
+    nearby = positions[:1024] + 0.5 * (
+        random.permutation(positions)[:1024] - positions.mean(axis=0)
+    )
+    refuse_undefined(target, nearby, *log_likelihoods_at(target, nearby))

@@ -1,0 +1,236 @@
+"""One run of tempered sequential Monte Carlo, on blackjax's steps.
+
+A run has two herds of particles. Each moves with a proposal fitted to the other, because one
+fitted to the very particles that it moves biases the evidence in many dimensions.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from blackjax.mcmc.random_walk import RWState, build_rmh
+from blackjax.smc import base, ess, resampling, solver
+from jax import Array
+
+from askance.errors import InputError
+from askance.inference.mixture import COMPONENTS, Mixture, fit_mixture
+from askance.inference.parameters import BATCH
+from askance.inference.problem import Target
+
+# Each rise in temperature keeps this share of the particles effective.
+KEPT_SHARE = 0.5
+# Particles move until no coordinate is correlated with its start by more than this.
+MEMORY = 0.3
+FRESH_SHARE = 0.3
+WANTED_ACCEPTANCE = 0.3
+MOST_STAGES = 400
+MOST_PRIOR_DRAWS = 2_000_000
+
+
+class Herd(NamedTuple):
+    positions: Array  # (N, D)
+    log_likelihoods: Array  # (N,)
+    step: Array
+
+
+class Run(NamedTuple):
+    """Equally weighted draws, ordered so that those which share an ancestor lie together."""
+
+    positions: np.ndarray
+    log_likelihoods: np.ndarray
+    log_evidence: float
+    least_variance: float  # of log_evidence, had the particles mixed perfectly
+    evaluations: int
+    finished: bool
+
+
+def run_smc(
+    target: Target,
+    seed: np.random.SeedSequence,
+    herd_size: int,
+    rounds: int,
+    report: Callable[[float], None] = lambda fraction: None,
+    final_power: float = 1.0,
+) -> Run:
+    """Draw 2 x `herd_size` x `rounds` samples from prior x likelihood^`final_power`."""
+    random = np.random.default_rng(seed)
+    positions, log_likelihoods, log_evidence, least_variance, evaluations = draw_prior(
+        target, random, 2 * herd_size
+    )
+    halves = zip(np.split(positions, 2), np.split(log_likelihoods, 2), strict=True)
+    herds = [Herd(*half, np.array(0.5)) for half in halves]  # type: ignore[arg-type]
+    power, first_power, kept = 0.0, None, []
+    for _ in range(MOST_STAGES):
+        both = np.concatenate([herd.log_likelihoods for herd in herds])
+        rise = 0.0
+        if power < final_power:
+            rise = float(_next_rise(both, np.array(final_power - power)))
+            weights = np.exp(rise * (both - both.max()))
+            log_evidence += rise * both.max() + math.log(weights.mean())
+            least_variance += weights.var() / weights.mean() ** 2 / len(weights)
+            power = final_power if rise >= final_power - power else power + rise
+            first_power = first_power or power
+        for this, guide_rise in ((0, rise), (1, 0.0)):
+            key = random.integers(2**32, size=2, dtype=np.uint32)
+            powers = np.array([power, rise, guide_rise])
+            herds[this], steps = _advance(target, key, herds[this], herds[1 - this], powers)
+            evaluations += int(steps) * herd_size
+        if power == final_power:
+            kept.append(jax.tree.map(lambda *x: np.concatenate(x), *(herd[:2] for herd in herds)))
+        assert first_power is not None
+        heat = math.log(2 * power / first_power) / math.log(2 * final_power / first_power)
+        report(0.7 * heat + 0.3 * len(kept) / rounds)
+        if len(kept) == rounds:
+            break
+    finished = len(kept) == rounds
+    if not finished:
+        kept = [jax.tree.map(lambda *x: np.concatenate(x), *(herd[:2] for herd in herds))] * rounds
+    positions, log_likelihoods = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
+    positions = positions.reshape(-1, target.dimension)
+    return Run(
+        positions, log_likelihoods.ravel(), log_evidence, least_variance, evaluations, finished
+    )
+
+
+def log_likelihoods_at(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The log-likelihood at each position, and whether the constraints hold there."""
+    padded = np.resize(positions, (-(-len(positions) // BATCH), BATCH, target.dimension))
+    values, allowed = zip(*(_evaluate(target, piece) for piece in padded), strict=True)
+    return np.concatenate(values)[: len(positions)], np.concatenate(allowed)[: len(positions)]
+
+
+def draw_prior(
+    target: Target, random: np.random.Generator, count: int
+) -> tuple[np.ndarray, np.ndarray, float, float, int]:
+    """Prior draws that have a likelihood above zero.
+
+    Also the logarithm of their share of the constrained prior, its variance, and the work done.
+    """
+    kept, possible, allowed, drawn = [], 0, 0, 0
+    while possible < count:
+        # Give up as soon as it is clear that the cap on draws would be reached.
+        if drawn >= 20 * count and (possible + 3) * MOST_PRIOR_DRAWS < count * drawn:
+            cause = "has a likelihood above zero" if allowed >= count else "meets the constraints"
+            raise InputError(
+                f"only {possible} in {drawn} draws from the prior {cause}. Narrow the priors to "
+                "where that can be."
+            )
+        positions = random.standard_normal((count, target.dimension))
+        values, is_allowed = log_likelihoods_at(target, positions)
+        refuse_undefined(target, positions, values, is_allowed)
+        is_possible = is_allowed & (values > -np.inf)
+        kept.append((positions[is_possible], values[is_possible]))
+        possible, allowed = possible + is_possible.sum(), allowed + is_allowed.sum()
+        drawn += count
+    positions, values = (np.concatenate(part)[:count] for part in zip(*kept, strict=True))
+    return positions, values, math.log(possible / allowed), 1 / possible - 1 / allowed, drawn
+
+
+def refuse_undefined(
+    target: Target, positions: np.ndarray, values: np.ndarray, is_allowed: np.ndarray
+) -> None:
+    if (undefined := is_allowed & ~(values < np.inf)).any():
+        point = zip(
+            target.priors.sampled, target.sampled_values(positions[undefined][0]), strict=True
+        )
+        where = ", ".join(f"{name} = {value:.6g}" for name, value in point)
+        raise InputError(
+            f"the likelihood is {values[undefined][0]} at {where}. The model must give a number "
+            "everywhere in the prior: mend it, narrow the priors or add a Constraint."
+        )
+
+
+@eqx.filter_jit
+def _evaluate(target: Target, positions: Array) -> tuple[Array, Array]:
+    return jax.vmap(target)(positions)
+
+
+@jax.jit
+def _next_rise(log_likelihoods: Array, most: Array) -> Array:
+    centred = log_likelihoods - log_likelihoods.max()
+    # The solver bisects a hundred times at most, so start it near the answer.
+    most = jnp.minimum(most, 1e3 / -jnp.median(centred).clip(max=-1e-300))
+    return ess.ess_solver(lambda x: x, centred, KEPT_SHARE, most, solver.dichotomy)
+
+
+@eqx.filter_jit
+def _advance(
+    target: Target, key: Array, herd: Herd, guide: Herd, powers: Array
+) -> tuple[Herd, Array]:
+    """Resample `herd` for a rise in power, and move it with a mixture fitted to `guide`."""
+    power, rise, guide_rise = powers
+    seed_key, step_key = jax.random.split(jax.random.wrap_key_data(key))
+    guide_weights = jax.nn.softmax(guide_rise * guide.log_likelihoods)
+    seeds = guide.positions[resampling.systematic(seed_key, guide_weights, COMPONENTS)]
+    mixture = fit_mixture(guide.positions, guide_weights, seeds)
+
+    def update(keys: Array, particles: tuple[Array, Array], step: Array) -> tuple[tuple, tuple]:
+        *moved, step, steps = _mix(target, keys[0], mixture, power, *particles, step)
+        return tuple(moved), (step, steps)
+
+    state = base.SMCState(herd[:2], jax.nn.softmax(rise * herd.log_likelihoods), herd.step)
+    state, info = base.step(step_key, state, update, lambda x: 0 * x[1], resampling.systematic)
+    step, steps = info.update_info
+    return Herd(*state.particles, step), steps
+
+
+def _mix(
+    target: Target,
+    key: Array,
+    mixture: Mixture,
+    power: Array,
+    positions: Array,
+    log_likelihoods: Array,
+    step: Array,
+) -> tuple[Array, Array, Array, Array]:
+    """Metropolis steps until the particles have forgotten where they started."""
+    count, dimension = positions.shape
+    metropolis = build_rmh()
+
+    # The moves preserve the mixture, so they are symmetric for densities relative to it.
+    def relative_prior(position: Array) -> Array:
+        return -0.5 * jnp.sum(position**2) - mixture.log_density(position)
+
+    def relative_density(position: Array) -> Array:
+        value, is_allowed = target(position)
+        value = jnp.where(is_allowed & (value < jnp.inf), value, -jnp.inf)
+        return power * value + relative_prior(position)
+
+    def one_step(key: Array, state: RWState, noise: Array, dice: Array, size: Array) -> tuple:
+        def propose(_: Array, position: Array) -> Array:
+            return mixture.move(noise, dice, position, size)
+
+        state, info = metropolis(key, state, relative_density, propose)
+        return state, info.acceptance_rate
+
+    def standardised(state: RWState) -> Array:
+        # The log density too: a cloud can forget its directions long before its radii.
+        columns = jnp.column_stack([state.position, state.logdensity, (state.position**2).sum(1)])
+        return jax.nn.standardize(columns, axis=0, epsilon=1e-300, algorithm="stable")
+
+    def sweep(carry: tuple) -> tuple:
+        key, state, step, steps, _ = carry
+        key, accept_key, dice_key = jax.random.split(key, 3)
+        uniform = jax.random.uniform(dice_key, (count, dimension + 3), minval=1e-300)
+        noise, (dice, kind, spread) = jax.scipy.special.ndtri(uniform[:, 3:]), uniform[:, :3].T
+        is_local = kind > FRESH_SHARE
+        sizes = jnp.where(is_local, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
+        keys = jax.random.split(accept_key, count)
+        state, acceptance = jax.vmap(one_step)(keys, state, noise, dice, sizes)
+        miss = jnp.mean(acceptance, where=is_local) - WANTED_ACCEPTANCE
+        memory = jnp.max(jnp.mean(start * standardised(state), axis=0))
+        return key, state, jnp.minimum(step * jnp.exp(miss), 1.5), steps + 1, memory
+
+    def remembers(carry: tuple) -> Array:
+        *_, steps, memory = carry
+        return (memory > MEMORY) & (steps < 100 + 10 * dimension)
+
+    state = RWState(positions, power * log_likelihoods + jax.vmap(relative_prior)(positions))
+    start = standardised(state)
+    _, state, step, steps, _ = jax.lax.while_loop(remembers, sweep, (key, state, step, 0, 1.0))
+    log_likelihoods = (state.logdensity - jax.vmap(relative_prior)(state.position)) / power
+    return state.position, log_likelihoods, step, steps

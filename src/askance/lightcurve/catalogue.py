@@ -1,0 +1,58 @@
+"""Finding a light-curve model by name."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from askance.errors import InputError, located, suggest
+from askance.lightcurve.components import ComponentSum
+from askance.lightcurve.function_model import FunctionModel
+from askance.lightcurve.model import LightCurveModel
+from askance.lightcurve.spectra import SpectralSurrogate
+from askance.lightcurve.spectral_model import SpectralModel
+
+BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "builtin").glob("*.h5")}
+ModelLike = str | Path | LightCurveModel | Callable | Mapping[str, Any]
+
+
+def load_model(model: ModelLike, folder: Path = Path()) -> LightCurveModel:
+    """A built-in name, a surrogate file, `file.py:function`, a function, or named components.
+
+    Paths are relative to `folder`.
+    """
+    if isinstance(model, Mapping):
+        components = {}
+        for name, component in model.items():
+            with located(name):
+                if isinstance(component, Mapping | ComponentSum):
+                    raise InputError("a component cannot have components. List them side by side.")
+                components[name] = load_model(component, folder)
+        return ComponentSum(components)
+    if isinstance(model, LightCurveModel):
+        return model
+    if callable(model):
+        return FunctionModel(model)
+    name = str(model)
+    if name in BUILT_IN:
+        return _built_in(name)
+    file, separator, function = name.rpartition(".py:")
+    if separator:
+        return FunctionModel.from_file(folder / f"{file}.py", function.strip())
+    if name.endswith(".py"):
+        raise InputError(f"name the function too, as in {name}:function.")
+    if (folder / name).is_file():
+        return _read(folder / name)
+    raise InputError(
+        f"{name!r} is not a built-in model, a surrogate file or `file.py:function`. "
+        + suggest(name, BUILT_IN)
+    )
+
+
+@cache
+def _built_in(name: str) -> SpectralModel:
+    return _read(BUILT_IN[name])
+
+
+def _read(path: Path) -> SpectralModel:
+    return SpectralModel(SpectralSurrogate.read(path), path)

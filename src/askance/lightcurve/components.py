@@ -1,0 +1,115 @@
+"""Models whose fluxes add."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from askance.errors import InputError, located
+from askance.gaussian import Prediction
+from askance.inference.parameters import Ranges
+from askance.lightcurve import observer
+from askance.lightcurve.bands import Band
+from askance.lightcurve.model import BoundModel, LightCurveModel, Reach, Rows
+
+T = TypeVar("T")
+LOG_FLUX_PER_MAGNITUDE = -0.4 * math.log(10)
+
+
+class ComponentSum(LightCurveModel):
+    """A component's own parameters carry its name; the observer's are shared.
+
+    A user's function also sees every parameter that carries no name.
+    """
+
+    def __init__(self, components: Mapping[str, LightCurveModel]) -> None:
+        if not components:
+            raise InputError("name at least one component, as in `blue: kasen2017`.")
+        for name in components:
+            if not (isinstance(name, str) and name.isidentifier()):
+                raise InputError(
+                    f"the component name {name!r} must be letters, digits and underscores."
+                )
+        self.components = dict(components)
+        self.is_physical = any(model.is_physical for model in components.values())
+        self.name = " + ".join(f"{model.name} ({name})" for name, model in components.items())
+
+    def domain(self, rows: Rows, offered: Sequence[str]) -> Ranges:
+        domain: dict[str, tuple[float, float]] = {}
+        for name, model in self.components.items():
+            visible = _seen_by(name, {key: key for key in offered})
+            with located(name):
+                own = model.domain(rows, list(visible))
+            for key, (low, high) in own.items():
+                is_own = key in model.defaults() or key not in visible
+                full = _full_name(name, key) if is_own else visible[key]
+                known = domain.get(full, (low, high))
+                domain[full] = max(low, known[0]), min(high, known[1])
+        return domain
+
+    def defaults(self) -> dict[str, float | tuple[float, float]]:
+        return {
+            _full_name(name, key): default
+            for name, model in self.components.items()
+            for key, default in model.defaults().items()
+        }
+
+    def describe(self) -> dict[str, Any]:
+        return {"components": {name: model.describe() for name, model in self.components.items()}}
+
+    def check_band(self, band: str | Band) -> None:
+        for model in self.components.values():
+            model.check_band(band)
+
+    def reach(self, rows: Rows, parameters: Mapping[str, float]) -> Reach:
+        shines, simulated = np.swapaxes(
+            [
+                model.reach(rows, _seen_by(name, parameters))
+                for name, model in self.components.items()
+            ],
+            0,
+            1,
+        )
+        return Reach(shines.any(axis=0), shines.any(axis=0) & (simulated == shines).all(axis=0))
+
+    def bind(self, rows: Rows, ranges: Ranges) -> "BoundSum":
+        parts = (
+            model.bind(rows, _seen_by(name, ranges)) for name, model in self.components.items()
+        )
+        return BoundSum(tuple(self.components), tuple(parts))
+
+
+class BoundSum(eqx.Module):
+    names: tuple[str, ...] = eqx.field(static=True)
+    parts: tuple[BoundModel, ...]
+
+    def each(self, parameters: Mapping[str, Array]) -> list[Prediction]:
+        pairs = zip(self.names, self.parts, strict=True)
+        return [part(_seen_by(name, parameters)) for name, part in pairs]
+
+    def __call__(self, parameters: Mapping[str, Array]) -> Prediction:
+        """Each component's error counts in proportion to its share of the flux."""
+        parts = self.each(parameters)
+        fluxes = [jnp.exp(LOG_FLUX_PER_MAGNITUDE * part.mean) for part in parts]
+        total = sum(fluxes[1:], fluxes[0])
+        shares = [part.scaled_error(flux / total) for part, flux in zip(parts, fluxes, strict=True)]
+        return Prediction(
+            jnp.log(total) / LOG_FLUX_PER_MAGNITUDE,
+            sum((share.variance for share in shares[1:]), shares[0].variance),
+            jnp.hstack([share.factor for share in shares]),
+        )
+
+
+def _full_name(component: str, name: str) -> str:
+    return name if name in observer.DOMAIN else f"{component}.{name}"
+
+
+def _seen_by(component: str, values: Mapping[str, T]) -> dict[str, T]:
+    prefix = f"{component}."
+    shared = {name: x for name, x in values.items() if "." not in name}
+    own = {name.removeprefix(prefix): x for name, x in values.items() if name.startswith(prefix)}
+    return shared | {name: x for name, x in own.items() if name not in observer.DOMAIN}

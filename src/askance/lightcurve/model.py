@@ -1,0 +1,122 @@
+"""What every light-curve model offers."""
+
+import abc
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from askance.errors import InputError
+from askance.gaussian import Prediction
+from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate, is_within
+from askance.lightcurve.bands import Band
+from askance.precision import in_float64, is_traced
+
+# Inside the package a finite magnitude stands for no flux, which keeps gradients finite.
+NO_FLUX = 300.0
+BoundModel = Callable[[Mapping[str, Array]], Prediction]
+
+
+def is_dark(magnitude: Array) -> Array:
+    """Whether there is no flux. A sum of dark components is a little under NO_FLUX."""
+    return magnitude > NO_FLUX - 50
+
+
+class Rows(NamedTuple):
+    """Where a model is wanted: observer days since the trigger, and a band for each."""
+
+    time: np.ndarray
+    band: tuple[str | Band, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(band.name if isinstance(band, Band) else band for band in self.band)
+
+    @classmethod
+    def of(cls, time: ArrayLike, band: str | Band | Sequence[str | Band]) -> "Rows":
+        if is_traced(time):
+            raise InputError("a model is bound to its times, so they cannot be traced.")
+        days = np.atleast_1d(np.asarray(time.to("day") if hasattr(time, "unit") else time, float))
+        bands = [band] * len(days) if isinstance(band, str | Band) else list(band)
+        if days.shape == (1,):
+            days = np.repeat(days, len(bands))
+        if days.shape != (len(bands),) or not len(bands) or not np.isfinite(days).all():
+            raise InputError("give a list of finite times, and one band or a band for each time.")
+        return cls(days, tuple(x if isinstance(x, Band) else str(x) for x in bands))
+
+
+class Reach(NamedTuple):
+    """For each row: whether the model has any flux there, and whether simulations back it."""
+
+    shines: np.ndarray
+    simulated: np.ndarray
+
+
+class LightCurveModel(abc.ABC):
+    """Apparent AB magnitudes, with the covariance of their error."""
+
+    name: str
+    # Whether it is computed in the source's frame, and seen through the observer's parameters.
+    is_physical = False
+
+    @abc.abstractmethod
+    def domain(self, rows: Rows, offered: Sequence[str]) -> Ranges:
+        """The parameters that the model reads, of those `offered` or not, with their limits."""
+
+    @abc.abstractmethod
+    def bind(self, rows: Rows, ranges: Ranges) -> BoundModel:
+        """A pytree that predicts these rows, for scalar parameters within `ranges`."""
+
+    def defaults(self) -> dict[str, float | tuple[float, float]]:
+        """For parameters that need no prior: a value, or the ends of a uniform prior."""
+        return {}
+
+    def check_band(self, band: str | Band) -> None:  # noqa: B027
+        """Refuse a band that the model could never serve."""
+
+    def reach(self, rows: Rows, parameters: Mapping[str, float]) -> Reach:
+        everywhere = np.ones(len(rows.time), dtype=bool)
+        return Reach(everywhere, everywhere)
+
+    def describe(self) -> dict[str, Any]:
+        """What a result records about the model."""
+        return {"name": self.name}
+
+    @in_float64
+    def predict(
+        self,
+        parameters: Mapping[str, Any],
+        time: ArrayLike,
+        band: str | Band | Sequence[str | Band],
+    ) -> Prediction:
+        """Magnitudes (N,) at observer days `time` in `band`; (M, N) for M parameter points.
+
+        Where there is no flux the magnitude is infinite and its error zero.
+        """
+        rows = Rows.of(time, band)
+        domain = self.domain(rows, list(parameters))
+        defaults = {name: x for name, x in self.defaults().items() if not isinstance(x, tuple)}
+        values = checked_values(defaults | dict(parameters), list(domain), [])
+        check_domain(values, domain)
+        ranges = {
+            name: domain[name] if is_traced(x) else (float(x.min()), float(x.max()))
+            for name, x in values.items()
+        }
+        return evaluate(_Public(self.bind(rows, ranges), tuple(domain.items())), values)
+
+
+class _Public(eqx.Module):
+    bound: BoundModel
+    domain: tuple[tuple[str, tuple[float, float]], ...]
+
+    def __call__(self, parameters: Mapping[str, Array]) -> Prediction:
+        prediction = self.bound(parameters)
+        mean = jnp.where(is_dark(prediction.mean), jnp.inf, prediction.mean)
+        # Traced values cannot be refused, so they give no number at all.
+        for name, ends in self.domain:
+            mean = jnp.where(is_within(parameters[name], parameters[name], ends), mean, jnp.nan)
+        return Prediction(mean, prediction.variance, prediction.factor)

@@ -1,0 +1,185 @@
+"""Putting photometry, a model, priors and errors together into a Problem."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from askance.errors import InputError, located
+from askance.inference.findings import Finding
+from askance.inference.model_error import ModelError
+from askance.inference.parameters import Ranges
+from askance.inference.problem import Problem
+from askance.inference.sampling import best_fit
+from askance.lightcurve.bands import Band
+from askance.lightcurve.catalogue import ModelLike, load_model
+from askance.lightcurve.likelihood import PhotometryLikelihood, by_kind
+from askance.lightcurve.model import LightCurveModel, Rows
+from askance.lightcurve.parameters import resolve_parameters, split_priors
+from askance.lightcurve.photometry import Photometry
+from askance.lightcurve.photometry_times import to_mjd
+from askance.lightcurve.selection import Spellings, detection_limits, select, where
+from askance.lightcurve.systematics import bind_systematics
+from askance.lightcurve.term import PhotometryTerm
+from askance.precision import in_float64
+
+MOST_ROWS = 20_000
+
+
+@in_float64
+def photometry_problem(
+    photometry: Photometry,
+    model: ModelLike,
+    priors: Mapping[str, Any],
+    *,
+    trigger_time: float | str | datetime,
+    time_range: tuple[float, float] | None = None,
+    bands: Sequence[str] | None = None,
+    band_names: Mapping[str, str] | None = None,
+    band_curves: Mapping[str, Band] | None = None,
+    detection_limit: float | Mapping[str, float] | None = None,
+    model_error: ModelError | str | Mapping[str, Any] = "correlated",
+    systematics: float | Mapping[str, Any] | None = None,
+) -> Problem:
+    """The arguments mean what the run file's keys of the same names do."""
+    with located("model_error"):
+        error = ModelError.of(model_error)
+    with located("model"):
+        model = load_model(model)
+    with located("photometry.trigger_time"):
+        trigger = to_mjd(trigger_time)
+    spelling = Spellings(photometry.band.tolist(), band_names or {})
+    with located("photometry.bands"):
+        bands = None if bands is None else [spelling(name) for name in bands]
+    with located("photometry.band_curves"):
+        curves = {
+            spelling(name): replace(curve, name=spelling(name))
+            for name, curve in (band_curves or {}).items()
+        }
+    data, left_out, notes = select(spelling.apply(photometry), trigger, time_range, bands)
+    if len(data) > MOST_ROWS:
+        raise InputError(
+            f"photometry: a fit takes up to {MOST_ROWS} points, not {len(data)}. Bin them in time, "
+            "or cut them with `time_range` and `bands`."
+        )
+    data = by_kind(data)
+    rows = Rows.of(data.mjd - trigger, [curves.get(name, name) for name in data.band.tolist()])
+    with located("photometry.detection_limit"):
+        if isinstance(detection_limit, Mapping):
+            detection_limit = {spelling(name): x for name, x in detection_limit.items()}
+        limits = detection_limits(data, detection_limit)
+
+    stated, ties_redshift = split_priors(priors)
+    with located("systematics"):
+        bound_systematics = bind_systematics(systematics, stated, rows.time, rows.names, time_range)
+    parameters = resolve_parameters(stated, ties_redshift, model, rows, bound_systematics)
+    _check_bands(model, rows, data)
+    with located("model"):
+        bound = model.bind(rows, parameters.ranges)
+    _check_reach(model, rows, data, parameters.ranges)
+
+    example = dict.fromkeys(parameters.ranges, np.float64(1))
+    likelihood = PhotometryLikelihood.of(
+        data, bound, bound_systematics, limits, error.form, error.inflate, example
+    )
+    term = PhotometryTerm(data, left_out, trigger, rows, model, parameters.ranges, likelihood)
+    term.check_errors()
+    notes += [Finding("note", text) for text in (*photometry.notes, *bound_systematics.notes)]
+    notes += parameters.notes + term.notes(error)
+    record = {
+        "photometry": {
+            "source": photometry.source,
+            "trigger_time": trigger,
+            "time_range": time_range and [float(end) for end in time_range],
+            "bands": list(dict.fromkeys(rows.names)),
+            "band_names": dict(band_names or {}),
+            "band_curves": {name: _describe(curve) for name, curve in curves.items()},
+            "detection_limit": detection_limit,
+            "points": len(data),
+            "points_left_out": len(left_out),
+            "checksum_of_points": _checksum(data.to_csv().encode()),
+        },
+        "model": model.describe(),
+        "priors": parameters.describe(),
+        "model_error": error.describe(),
+        "systematics": {
+            "description": bound_systematics.description,
+            "fixed": bound_systematics.fixed_sigma,
+            "groups": {
+                group.name: {"bands": list(group.bands), "node_times": group.times.tolist()}
+                for group in bound_systematics.groups
+            },
+        },
+    }
+    problem = Problem(
+        parameters.priors, [term], parameters.derivations, parameters.domain, notes, record
+    )
+    return problem if error.frozen is False else _frozen(problem, term, error)
+
+
+def _frozen(problem: Problem, term: PhotometryTerm, error: ModelError) -> Problem:
+    if isinstance(error.frozen, Mapping):
+        # The systematics play no part in the model's error, so the point need not give them.
+        sampled = [
+            x for x in problem.priors.sampled if x in term.log_likelihood.systematics.parameters
+        ]
+        spare = {name: problem.priors.support(name)[0] for name in sampled}
+        with located("model_error.frozen"):
+            point = problem.complete(spare | dict(error.frozen))
+            if any(np.ndim(value) for value in point.values()):
+                raise InputError("give one number for each parameter.")
+        point = {name: value for name, value in point.items() if name not in spare}
+    else:
+        point = best_fit(problem)
+    frozen = {**error.describe(), "frozen": {name: float(x) for name, x in point.items()}}
+    record = {**problem.record, "model_error": frozen}
+    return replace(problem, terms=[term.frozen_at(point)], record=record)
+
+
+def _check_bands(model: LightCurveModel, rows: Rows, data: Photometry) -> None:
+    """Refuse a band that the model cannot find, and say where the data use it."""
+    for name, band in dict(zip(rows.names, rows.band, strict=True)).items():
+        with located(where(data, data.band == name)):
+            model.check_band(band)
+
+
+def _check_reach(model: LightCurveModel, rows: Rows, data: Photometry, ranges: Ranges) -> None:
+    """Refuse data that no explosion time within the prior could bring within the model's reach."""
+    shifts = np.unique(np.linspace(*np.clip(ranges.get("timeshift", (0, 0)), -1e3, 1e3), 201))
+    shines, simulated = np.any(
+        [
+            model.reach(rows, {"timeshift": shift, "redshift": redshift})
+            for shift in shifts
+            for redshift in set(ranges.get("redshift", (0,)))
+        ],
+        axis=0,
+    )
+    is_magnitude = ~data.is_limit & ~data.is_flux
+    if (unexplained := is_magnitude & ~shines).any():
+        first = np.flatnonzero(unexplained)[0]
+        raise InputError(
+            f"{where(data, unexplained)}: {data.band[first]} is detected at {rows.time[first]:.6g} "
+            f"days, where {model.name} has no flux: it has none before its explosion, and a "
+            "kilonova has none in radio or X-rays. Check `trigger_time`, give `timeshift` a prior, "
+            "or leave such points out with `time_range` or `bands`."
+        )
+    evidence = ~data.is_limit if (~data.is_limit).any() else data.is_limit
+    if not (evidence & simulated).any():
+        days = rows.time[evidence]
+        raise InputError(
+            f"photometry.trigger_time: no {'limit' if data.is_limit.all() else 'detection'} lies "
+            f"within the times and bands that {model.name} was simulated for; they span "
+            f"{days.min():.6g} to {days.max():.6g} days after the trigger. Check `trigger_time`."
+        )
+
+
+def _describe(curve: Band) -> dict[str, str]:
+    content = curve.wavelength.tobytes() + curve.weight.tobytes()
+    return {"source": curve.source, "checksum": _checksum(content)}
+
+
+def _checksum(content: bytes) -> str:
+    return "sha256:" + hashlib.sha256(content).hexdigest()

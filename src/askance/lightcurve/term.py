@@ -1,0 +1,100 @@
+"""Photometry with its model, as one term of a Problem."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from askance.errors import InputError
+from askance.gaussian import Prediction
+from askance.inference.findings import Finding
+from askance.inference.model_error import ModelError
+from askance.inference.parameters import Ranges, evaluate
+from askance.inference.problem import Point
+from askance.lightcurve.checks import fit_findings
+from askance.lightcurve.likelihood import PhotometryLikelihood
+from askance.lightcurve.model import LightCurveModel, Rows
+from askance.lightcurve.photometry import Photometry
+from askance.lightcurve.selection import where
+
+
+@dataclass(frozen=True, eq=False)
+class PhotometryTerm:
+    data: Photometry
+    left_out: Photometry
+    trigger_mjd: float
+    rows: Rows
+    model: LightCurveModel
+    ranges: Ranges
+    log_likelihood: PhotometryLikelihood
+
+    @property
+    def has_model_error(self) -> bool:
+        return self.model.is_physical and self.log_likelihood.form != "none"
+
+    @property
+    def has_systematics(self) -> bool:
+        systematics = self.log_likelihood.systematics
+        ends = [self.ranges[name][1] for name in systematics.parameters]
+        return max(ends, default=systematics.fixed_sigma or 0) > 0
+
+    def check_errors(self) -> None:
+        exact = self.data.mag_error == 0
+        if exact.any() and not (self.has_model_error or self.has_systematics):
+            raise InputError(
+                f"{where(self.data, exact)}: the error is 0, and the fit has no model error and no "
+                "systematics. Give the point an error, or set `systematics` above 0."
+            )
+
+    def notes(self, error: ModelError) -> list[Finding]:
+        notes = []
+        if error.inflate != 1:
+            text = (
+                f"NOT FOR QUOTATION: this is a stress test, with the model's error multiplied by "
+                f"{error.inflate:g}."
+            )
+            notes.append(Finding("alarm", text))
+        if not self.model.is_physical:
+            text = f"{self.model.name} states no error of its own, so only systematics cover it."
+            notes.append(Finding("note", text))
+        elif error.form != "correlated":
+            text = {
+                "none": "The model's error is ignored, so the intervals may be too narrow.",
+                "diagonal": "The model's error is taken as independent from point to point. It is "
+                "not, so the intervals may be too narrow.",
+            }[error.form]
+            notes.append(Finding("warning", text))
+        if self.data.is_limit.all():
+            text = "The data hold only upper limits: the posterior is the prior, less what they exclude."
+            notes.append(Finding("warning", text))
+        return notes
+
+    def predict_at(self, point: Point) -> Prediction:
+        return evaluate(self.log_likelihood.model, {k: np.asarray(x) for k, x in point.items()})
+
+    def frozen_at(self, point: Point | None) -> "PhotometryTerm":
+        frozen = None if point is None else self.predict_at(point)
+        return replace(self, log_likelihood=self.log_likelihood.with_frozen(frozen))
+
+    def variants(self, best_fit: Point) -> Mapping[str, "PhotometryTerm"]:
+        def scaled(error: float, systematics: float) -> "PhotometryTerm":
+            return replace(self, log_likelihood=self.log_likelihood.with_scales(error, systematics))
+
+        variants = {}
+        if self.has_model_error:
+            variants["no model error"] = scaled(0, 1)
+            if self.log_likelihood.is_frozen:
+                variants["varying model error"] = self.frozen_at(None)
+            else:
+                variants["frozen model error"] = self.frozen_at(best_fit)
+        if self.has_systematics:
+            variants["no systematics"] = scaled(1, 0)
+        return variants
+
+    def observed(self) -> Mapping[str, np.ndarray]:
+        names = ("mjd", "band", "mag", "mag_error", "flux_ujy", "flux_error_ujy", "limit_sigma")
+        columns = {name: getattr(self.data, name) for name in names}
+        return columns | {"is_limit": self.data.is_limit.astype(np.int8)}
+
+    def findings(self, samples: Point) -> list[Finding]:
+        return fit_findings(self.log_likelihood, self.model, self.rows, self.data, samples)

@@ -1,0 +1,54 @@
+"""Problems and results in plain text."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from askance.inference.findings import Finding
+    from askance.inference.problem import Problem
+    from askance.inference.result import Result
+
+_MARKS = {"alarm": "!!", "warning": " !", "note": " -"}
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def rounded(value: float, interval: Mapping[str, float]) -> str:
+    """`value` to about a hundredth of the interval's width."""
+    width = interval["upper"] - interval["lower"]
+    if not width > 0:
+        return f"{value:.6g}"
+    place = math.floor(math.log10(width / 2)) - 1
+    if -7 < place < 4:
+        return f"{value:.{max(-place, 0)}f}"
+    return f"{value:.{max(math.floor(math.log10(abs(value) or width)) - place, 1)}e}"
+
+
+def problem_text(problem: "Problem") -> str:
+    priors = problem.record.get("priors") or problem.priors.describe()
+    return "\n".join(["Priors in force", table(list(priors.items())), *_findings(problem.notes)])
+
+
+def result_text(result: "Result") -> str:
+    truth = result.record["run"].get("truth", {})
+    rows = [["parameter", "median", "5%", "95%", "ESS", "truth" if truth else ""]]
+    for name, x in result.parameters.items():
+        numbers = [rounded(x[key], x) for key in ("median", "lower", "upper")]
+        ess = f"{x['ess']:.0f}" if "ess" in x else "derived"
+        rows.append([name, *numbers, ess, rounded(truth[name], x) if name in truth else ""])
+    evidence = f"  ln Z = {result.log_evidence:.2f} +- {result.log_evidence_error:.2f}"
+    return "\n".join(["Verdict", *_findings(result.findings), "", table(rows), "", evidence])
+
+
+def _findings(findings: Sequence["Finding"]) -> list[str]:
+    return [
+        textwrap.fill(
+            f"{_MARKS[level]} {text}", 100, subsequent_indent="   ", break_on_hyphens=False
+        )
+        for level, text in findings
+    ]

@@ -1,0 +1,98 @@
+"""Fitting a Problem, and writing its three files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress as ProgressBars
+
+from askance.errors import InputError
+from askance.inference.posterior import solve
+from askance.inference.problem import Problem
+from askance.inference.result import Result
+from askance.inference.result_file import load_result, write_result, write_summary
+from askance.inference.sampling import Progress, herd_size
+from askance.run.folder import Checkpoints, claimed, fingerprint
+
+
+def fit(
+    problem: Problem,
+    seed: int = 0,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    budget: bool = True,
+) -> Result:
+    """Sample the posterior. With `out`, write result.nc, summary.json and report.html there.
+
+    An interrupted fit resumes from `out`, and a finished one is read back. The result of a
+    different fit is replaced only with `overwrite`. `budget=False` skips the error budget.
+    """
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be a whole number, 0 or more, not {seed!r}.")
+    seed = int(seed)
+    herd_size(problem.target.dimension)
+    if out is None:
+        with _progress(progress) as report:
+            return solve(problem, seed, {}, report, budget)
+
+    folder, identity = Path(out), fingerprint(problem, seed)
+    with claimed(folder):
+        checkpoints = Checkpoints(folder, identity)
+        result = None if overwrite else _finished(folder, identity)
+        if result is None:
+            with _progress(progress) as report:
+                result = solve(problem, seed, checkpoints, report, budget)
+            result = replace(result, record={**result.record, "fingerprint": identity})
+            # No moment may show the files of two different fits side by side.
+            for name in ("report.html", "summary.json"):
+                (folder / name).unlink(missing_ok=True)
+            write_result(result, folder / "result.nc")
+        checkpoints.clear()
+        write_summary(result, folder / "summary.json")
+        if not (folder / "report.html").exists():
+            from askance.report.page import write_report
+
+            write_report(problem, result, folder / "report.html")
+    return result
+
+
+def _finished(folder: Path, identity: str) -> Result | None:
+    """The result of this very fit, if `folder` has it."""
+    remedy = "Give another --out, or replace it with --overwrite."
+    if not (folder / "result.nc").exists():
+        if others := [x for x in ("summary.json", "report.html") if (folder / x).exists()]:
+            raise InputError(f"{folder} already holds a {others[0]}. {remedy}")
+        return None
+    try:
+        result = load_result(folder)
+    except InputError as error:
+        raise InputError(f"{error} {remedy}") from None
+    if result.record.get("fingerprint") != identity:
+        raise InputError(
+            f"{folder} holds the result of a fit with other data, settings or seed. {remedy}"
+        )
+    return result
+
+
+@contextmanager
+def _progress(shown: bool) -> Iterator[Progress]:
+    """Bars on a terminal or in a notebook; in a log, a line for each quarter."""
+    console = Console(stderr=True, quiet=not shown)
+    is_live = shown and (console.is_terminal or console.is_jupyter)
+    tasks, quarters = {}, set()
+    with ProgressBars(console=console, disable=not is_live) as bars:
+
+        def report(label: str, done: float) -> None:
+            if label not in tasks:
+                tasks[label] = bars.add_task(label, total=1)
+            bars.update(tasks[label], completed=done)
+            if not is_live and (label, int(4 * done)) not in quarters:
+                quarters.add((label, int(4 * done)))
+                console.print(f"{label}: {done:.0%}", highlight=False)
+
+        yield report

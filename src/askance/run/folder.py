@@ -1,0 +1,82 @@
+"""The output folder of a fit: one fit at a time, resumable, and never overwritten unasked."""
+
+import hashlib
+import json
+import shutil
+import zipfile
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from askance import __version__
+from askance.errors import InputError
+from askance.files import replacing
+from askance.inference.problem import Problem
+from askance.inference.smc import Run, log_likelihoods_at
+from askance.precision import in_float64
+
+CHECKPOINT_VERSION = 1
+
+
+@in_float64
+def fingerprint(problem: Problem, seed: int) -> str:
+    """Identifies a fit. Values of the likelihood catch changes that no file's checksum shows."""
+    positions = np.random.default_rng(0).standard_normal((64, problem.target.dimension))
+    values = [f"{value:.6g}" for value in log_likelihoods_at(problem.target, positions)[0]]
+    # The path of the data depends on where the command was typed; the points have a checksum.
+    record = {**problem.record, "photometry": {**problem.record.get("photometry", {}), "source": 0}}
+    facts = [__version__, CHECKPOINT_VERSION, seed, record, problem.priors.describe(), values]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / ".lock", blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"another fit is using {folder}. Wait, or give another --out.") from None
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder}: {error.strerror}. Give another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Checkpoints(MutableMapping[str, Run]):
+    """The finished runs of one fit, each in a file of plain arrays."""
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self._root = folder / ".checkpoints"
+        self._folder = self._root / fingerprint
+
+    def __getitem__(self, name: str) -> Run:
+        try:
+            with np.load(self._folder / f"{name}.npz") as file:
+                return Run(**{key: x if x.ndim else x.item() for key, x in file.items()})
+        except (FileNotFoundError, zipfile.BadZipFile, EOFError):
+            raise KeyError(name) from None
+
+    def __setitem__(self, name: str, run: Run) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with replacing(self._folder / f"{name}.npz") as draft, draft.open("wb") as file:
+            np.savez(file, **run._asdict())
+
+    def __delitem__(self, name: str) -> None:
+        (self._folder / f"{name}.npz").unlink()
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.stem for path in self._folder.glob("*.npz"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def clear(self) -> None:
+        shutil.rmtree(self._root, ignore_errors=True)

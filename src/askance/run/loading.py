@@ -1,0 +1,85 @@
+"""A run file becomes a Problem."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from askance.errors import InputError, located
+from askance.files import checksum
+from askance.run.schema import RunFile, place, read_run_file
+from askance.run.yaml_file import read_yaml
+
+if TYPE_CHECKING:
+    from askance.inference.problem import Problem
+
+
+def load_run(path: str | Path) -> "Problem":
+    """Read and check everything that a run file names. Its paths are relative to it."""
+    path = Path(path)
+    run = read_run_file(path)
+    inputs = {path.name: checksum(path)}
+    try:
+        return _build(run, path.parent, inputs)
+    except InputError as error:
+        raise InputError(_with_place(str(error), path, run)) from None
+
+
+def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
+    from askance.inference.prior_text import read_prior_file
+    from askance.lightcurve.bands import read_band_curve
+    from askance.lightcurve.catalogue import load_model
+    from askance.lightcurve.photometry_file import read_photometry
+    from askance.lightcurve.problem import photometry_problem
+
+    def find(name: object) -> Path:
+        path = folder / Path(str(name)).expanduser()
+        if not path.is_file():
+            raise InputError(f"there is no file {path}. Paths are relative to the run file.")
+        inputs[str(name)] = checksum(path)
+        return path
+
+    section, priors, systematics = run.photometry, dict(run.priors), run.systematics
+    with located("photometry.file"):
+        photometry = read_photometry(find(section.file))
+    with located("photometry.band_curves"):
+        curves = {
+            x: read_band_curve(x, find(file)) for x, file in (section.band_curves or {}).items()
+        }
+    if "file" in priors:
+        with located("priors.file"):
+            priors = read_prior_file(find(priors.pop("file"))) | priors
+    if isinstance(systematics, str):
+        with located("systematics"):
+            systematics = read_yaml(find(systematics))
+    with located("model"):
+        model = load_model(run.model, folder)
+    problem = photometry_problem(
+        photometry,
+        model,
+        priors,
+        trigger_time=section.trigger_time,
+        time_range=tuple(section.time_range) if section.time_range else None,  # type: ignore[arg-type]
+        bands=section.bands,
+        band_names=section.band_names,
+        band_curves=curves,
+        detection_limit=section.detection_limit,
+        model_error=run.model_error,
+        systematics=systematics,
+    )
+    return replace(problem, inputs=inputs)
+
+
+def _with_place(message: str, path: Path, run: RunFile) -> str:
+    """Messages start with the keys that they are about, which say where to look."""
+    first, *rest = message.split(": ")
+    section, _, key = first.partition(".")
+    if section not in RunFile.model_fields:
+        return f"{path}: {message}"
+    keys = [section, key, *rest[:-1]] if key else [section, *rest[:-1]]
+    if section == "systematics" and isinstance(run.systematics, str):
+        file = path.parent / run.systematics
+        if file.is_file() and str(file) not in message:
+            return f"{place(file, keys[1:])}: {': '.join(rest)}"
+    if section == "priors" and keys[1:] and keys[1] not in run.priors and "file" in run.priors:
+        message += f" Priors under the run file's `priors` override those in {run.priors['file']}."
+    return f"{place(path, keys)}: {message}"

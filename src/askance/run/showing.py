@@ -1,0 +1,83 @@
+"""Saying how a file is understood."""
+
+import csv
+import io
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from askance.errors import InputError
+
+
+def describe_file(path: Path, as_csv: bool) -> str:
+    if path.is_dir() or (path.suffix == ".nc" and path.is_file()):
+        return _result(path, as_csv)
+    is_name = not path.exists() and str(path).isidentifier()
+    if is_name or h5py.is_hdf5(path):
+        if as_csv:
+            raise InputError("--csv is for photometry and results, not for a surrogate.")
+        return _surrogate(path)
+    return _photometry(path, as_csv)
+
+
+def _photometry(path: Path, as_csv: bool) -> str:
+    from askance.lightcurve.bands import load_band
+    from askance.lightcurve.photometry_file import read_photometry
+    from askance.report.text import table
+
+    data = read_photometry(path)
+    if as_csv:
+        return data.to_csv()
+    rows = [("band", "magnitudes", "fluxes", "limits", "first MJD", "last MJD", "curve")]
+    for name in dict.fromkeys(data.band.tolist()):
+        part = data.select(data.band == name)
+        try:
+            curve = load_band(name).source
+        except InputError as error:
+            curve = str(error)
+        fluxes, limits = part.is_flux.sum(), part.is_limit.sum()
+        counts = map(str, (len(part) - fluxes - limits, fluxes, limits))
+        rows.append((name, *counts, f"{part.mjd.min():.4f}", f"{part.mjd.max():.4f}", curve))  # type: ignore[arg-type]
+    heading = f"{path}: photometry, {len(data)} rows; AB magnitudes, fluxes in microjansky"
+    return "\n".join([heading, "", table(rows), "", *data.notes])
+
+
+def _surrogate(path: Path) -> str:
+    from askance.lightcurve.catalogue import load_model
+    from askance.lightcurve.spectral_model import SpectralModel
+    from askance.report.text import table
+
+    model = load_model(path)
+    assert isinstance(model, SpectralModel)
+    about, emulator = model.surrogate.about, model.surrogate.emulator
+    edges = model.surrogate.spectra.wavelength_edges
+    rows = [(name, f"{low:.6g} to {high:.6g}") for name, (low, high) in emulator.domain.items()]
+    rows += [
+        ("times", "{:g} to {:g} days, in the source's frame".format(*about["time_range"])),
+        ("earlier", "flux rises as t^({:g} +- {:g})".format(*about["rise"])),
+        ("later", "flux falls as t^({:g} +- {:g})".format(*about["decline"])),
+        ("wavelengths", f"{edges[0]:.0f} to {edges[-1]:.0f} Angstrom, in the source's frame"),
+        (
+            "simulations",
+            f"{len(emulator.parameters)}, of which {about['runs_cut_short']} end early",
+        ),
+        ("left out as broken", str(about["broken"] or "none")),
+        ("cite", about["cite"]),
+    ]
+    return f"{model.name}: a surrogate of simulated spectra\n\n{table(rows)}"
+
+
+def _result(path: Path, as_csv: bool) -> str:
+    from askance.inference.result_file import load_result
+    from askance.lightcurve.photometry import FORMULA
+    from askance.report.text import result_text
+
+    result = load_result(path)
+    if not as_csv:
+        return result_text(result)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(f"'{name}" if FORMULA.match(name) else name for name in result.samples)
+    writer.writerows(np.column_stack(list(result.samples.values())).tolist())
+    return text.getvalue()

@@ -1,0 +1,39 @@
+"""Multilinear interpolation in tables, on the hot path."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+
+def cell_corners(
+    nodes: Sequence[Array], point: Sequence[Array], node_delays: Sequence[Array]
+) -> tuple[Array, Array, Array]:
+    """Flat lattice indices and weights, each (2^D,), of the corners of the cell round `point`.
+
+    Also the point's delay, from `node_delays`, which belong to the last axes.
+    """
+    sizes = [len(axis) for axis in nodes]
+    strides = np.array([math.prod(sizes[i + 1 :]) for i in range(len(sizes))], dtype=np.int32)
+    is_upper = np.array(list(itertools.product([0, 1], repeat=len(nodes))), dtype=np.int32)
+    index, weight, delay = jnp.asarray(is_upper @ strides), jnp.ones(len(is_upper)), jnp.zeros(())
+    for i, (axis, x) in enumerate(zip(nodes, point, strict=True), start=-len(nodes)):
+        below = jnp.sum(axis[1:-1] <= x, dtype=jnp.int32)
+        share = (x - axis[below]) / (axis[below + 1] - axis[below])
+        index += below * strides[i]
+        weight *= jnp.where(is_upper[:, i], share, 1 - share)
+        if i >= -len(node_delays):
+            delay += (1 - share) * node_delays[i][below] + share * node_delays[i][below + 1]
+    return index, weight, delay
+
+
+def along_knots(table: Array, start: Array, position: Array, knots: int) -> Array:
+    """Rows of `table` (rows, ...) interpolated at `start + position`, with 0 <= position < knots."""
+    below = jnp.clip(jnp.floor(position), 0, knots - 2)
+    share = (position - below)[..., None]
+    rows = start + below.astype(jnp.int32)
+    lower, upper = (table.at[rows + i].get(mode="promise_in_bounds") for i in (0, 1))
+    return (1 - share) * lower + share * upper

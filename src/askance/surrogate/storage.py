@@ -1,0 +1,62 @@
+"""The surrogate file: HDF5 with plain arrays, text attributes and a format version."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+
+from askance.errors import InputError
+from askance.files import replacing
+from askance.surrogate.emulator import Emulator
+
+FORMAT = "askance surrogate"
+FORMAT_VERSION = 1
+
+_BY_PARAMETER = ("nodes", "node_delays")
+_ARRAYS = [f.name for f in dataclasses.fields(Emulator) if f.name not in ("names", *_BY_PARAMETER)]
+
+
+class Stored(NamedTuple):
+    """An emulator, the simulations that it acts on, and what the model says about itself."""
+
+    emulator: Emulator
+    arrays: Mapping[str, np.ndarray]
+    about: Mapping[str, Any]
+
+
+def write_surrogate(path: Path, stored: Stored) -> None:
+    emulator = stored.emulator
+    arrays = {f"emulator/{name}": getattr(emulator, name) for name in _ARRAYS}
+    arrays |= {f"simulations/{name}": array for name, array in stored.arrays.items()}
+    for field in _BY_PARAMETER:
+        arrays |= {f"emulator/{field}/{i}": x for i, x in enumerate(getattr(emulator, field))}
+    with replacing(path) as draft, h5py.File(draft, "w") as file:
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
+        file.attrs.update(names=json.dumps(emulator.names), about=json.dumps(stored.about))
+        for name, array in arrays.items():
+            file.create_dataset(name, data=array, compression="gzip", shuffle=True, fletcher32=True)
+
+
+def read_surrogate(path: Path) -> Stored:
+    try:
+        with h5py.File(path, "r") as file:
+            if file.attrs.get("format") != FORMAT:
+                raise InputError(f"{path} is not an askance surrogate.")
+            if file.attrs["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {file.attrs['format_version']}, and this askance "
+                    f"reads up to {FORMAT_VERSION}. Upgrade askance."
+                )
+            names = tuple(json.loads(file.attrs["names"]))
+            group = file["emulator"]
+            fields = {name: group[name][()] for name in _ARRAYS}
+            for field in _BY_PARAMETER:
+                fields[field] = tuple(group[f"{field}/{i}"][()] for i in range(len(names)))
+            arrays = {name: array[()] for name, array in file["simulations"].items()}
+            return Stored(Emulator(names=names, **fields), arrays, json.loads(file.attrs["about"]))
+    except (OSError, KeyError) as error:
+        raise InputError(f"{path} cannot be read as a surrogate: {error}") from None
