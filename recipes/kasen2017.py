@@ -23,6 +23,7 @@ ABOUT = {
     "name": "kasen2017",
     "cite": "Kasen, Metzger, Barnes, Quataert & Ramirez-Ruiz 2017, Nature 551, 80",
     "time_range": [0.2, 14.0],
+    "scatter": 0.02,  # the simulations' Monte Carlo noise where they are bright
     "rise": [2.0, 2.0],
     "decline": [-3.0, 2.0],
 }

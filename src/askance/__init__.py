@@ -12,12 +12,14 @@ _HOMES = {
     "Priors": "askance.inference.priors",
     "Problem": "askance.inference.problem",
     "Result": "askance.inference.result",
+    "figures": "askance.report.page",
     "fit": "askance.run.fitting",
     "load_model": "askance.lightcurve.catalogue",
     "load_result": "askance.inference.result_file",
     "load_run": "askance.run.loading",
     "photometry_problem": "askance.lightcurve.problem",
     "read_photometry": "askance.lightcurve.photometry_file",
+    "write_report": "askance.report.page",
 }
 __all__ = list(_HOMES)
 __version__ = "0.1.0"

@@ -9,6 +9,7 @@ import numpy as np
 from blackjax.diagnostics import effective_sample_size, potential_scale_reduction
 from scipy.special import logsumexp, ndtri
 
+from askance.compilation import compiled
 from askance.inference.smc import Run
 
 LEAST_ESS = 2000
@@ -17,7 +18,7 @@ LARGEST_EVIDENCE_ERROR = 0.3
 
 
 class Convergence(NamedTuple):
-    """`ess` and `r_hat` have an entry for each sampled parameter. `faults` is empty if converged."""
+    """`ess` and `r_hat` are by sampled parameter. A converged fit has no `faults`."""
 
     log_evidence: float
     log_evidence_error: float
@@ -62,7 +63,7 @@ def _diagnose(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-@jax.jit
+@compiled
 def _ess_and_r_hat(bulk: jax.Array, folded: jax.Array) -> tuple[jax.Array, jax.Array]:
     r_hat = jax.numpy.maximum(potential_scale_reduction(bulk), potential_scale_reduction(folded))
     return effective_sample_size(bulk).reshape(-1), r_hat.reshape(-1)

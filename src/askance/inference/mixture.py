@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.nn import logsumexp, softmax
 from jax.scipy.linalg import solve_triangular
 
 COMPONENTS = 8
 # One more component, wide and light, keeps particles in the tails moving.
-_WIDE_WEIGHT, _WIDE_SCALE = 0.05, 1.5
+_WIDE_WEIGHT = 0.05
 _ITERATIONS = 12
+# Each component comes in three sizes, for the same reason.
+_TAIL_WEIGHTS = np.array([0.8, 0.16, 0.04])
 
 
 class Mixture(NamedTuple):
@@ -38,20 +41,34 @@ class Mixture(NamedTuple):
         return white, self.log_heights - 0.5 * jnp.sum(white**2, axis=1)
 
     def log_density(self, position: Array) -> Array:
-        """Up to a constant."""
-        return logsumexp(self.whiten(position)[1])
+        """With the heavy tails, up to a constant."""
+        return logsumexp(self._with_tails(self.whiten(position)[0]))
 
     def move(self, noise: Array, dice: Array, position: Array, step: Array) -> Array:
-        """A step that is reversible under the mixture, from normal `noise` and one uniform number.
+        """A step that is reversible under `log_density`, from normal `noise` and uniform `dice`.
 
         A step of 1 draws afresh from the whole mixture, which is how particles change mode.
         A smaller one is a Crank-Nicolson step within a component that `position` may belong to.
         """
-        white, log_densities = self.whiten(position)
-        chances = softmax(jnp.where(step < 1, log_densities, self.log_weights))
-        chosen = jnp.sum(jnp.cumsum(chances)[:-1] < dice)
-        moved = jnp.sqrt(1 - step**2) * white[chosen] + step * noise
+        white, _ = self.whiten(position)
+        afresh = (self.log_weights[:, None] + np.log(_TAIL_WEIGHTS)[None]).ravel()
+        chances = softmax(jnp.where(step < 1, self._with_tails(white), afresh))
+        chosen, tail = jnp.divmod(jnp.sum(jnp.cumsum(chances)[:-1] < dice), len(_TAIL_WEIGHTS))
+        scale = jnp.asarray(_tail_scales(len(position)))[tail]
+        moved = jnp.sqrt(1 - step**2) * white[chosen] + step * scale * noise
         return (self.means + self.roots @ moved)[chosen]
+
+    def _with_tails(self, white: Array) -> Array:
+        """The log density of each component at each of its scales."""
+        dimension = white.shape[1]
+        scales = _tail_scales(dimension)[None]
+        heights = self.log_heights[:, None] + np.log(_TAIL_WEIGHTS / scales**dimension)
+        return (heights - 0.5 * jnp.sum(white**2, axis=1, keepdims=True) / scales**2).ravel()
+
+
+def _tail_scales(dimension: int) -> np.ndarray:
+    # A normal distribution's radius varies less in more dimensions, so the scales lie closer.
+    return np.exp(np.arange(len(_TAIL_WEIGHTS)) * 1.2 / np.sqrt(dimension + 1))
 
 
 def fit_mixture(positions: Array, weights: Array, seeds: Array) -> Mixture:
@@ -81,5 +98,5 @@ def fit_mixture(positions: Array, weights: Array, seeds: Array) -> Mixture:
     return Mixture.of(
         jnp.append(shares * (1 - _WIDE_WEIGHT), _WIDE_WEIGHT),
         jnp.vstack([means, centre]),
-        jnp.vstack([covariances, _WIDE_SCALE**2 * (overall + ridge)[None]]),
+        jnp.vstack([covariances, (overall + ridge)[None]]),
     )

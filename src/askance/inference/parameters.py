@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-import equinox as eqx
 import jax
 import numpy as np
 
+from askance.compilation import compiled
 from askance.errors import InputError, suggest
 from askance.precision import as_float64, is_traced
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 Ranges = Mapping[str, tuple[float, float]]
 
 # Long batches go in pieces of this size, which compile once and stay in the processor's cache.
-BATCH = 256
+BATCH = 128
 # Ends of a domain are often logarithms, which a user may round differently in the last digits.
 _SLACK = 1e-9
 
@@ -69,11 +69,11 @@ def evaluate(function: Callable[[dict], T], values: Mapping[str, Any]) -> T:
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *pieces)
 
 
-@eqx.filter_jit
+@compiled
 def _at_one(function: Callable[[dict], T], values: dict) -> T:
     return function(values)
 
 
-@eqx.filter_jit
+@compiled
 def _at_many(function: Callable[[dict], T], shared: dict, varying: dict) -> T:
     return jax.vmap(lambda point: function(shared | point))(varying)

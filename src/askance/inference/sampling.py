@@ -6,10 +6,10 @@ from collections.abc import Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import numpy as np
 
+from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.convergence import Convergence, judge
 from askance.inference.parameters import evaluate
@@ -117,7 +117,7 @@ def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray
     return evaluate(target.likelihood.complete, values) if target.likelihood.derivations else values
 
 
-@eqx.filter_jit
+@compiled
 def _sampled_values(target: Target, positions: jax.Array) -> jax.Array:
     return jax.vmap(target.sampled_values)(positions)
 

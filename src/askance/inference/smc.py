@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,6 +15,7 @@ from blackjax.mcmc.random_walk import RWState, build_rmh
 from blackjax.smc import base, ess, resampling, solver
 from jax import Array
 
+from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.mixture import COMPONENTS, Mixture, fit_mixture
 from askance.inference.parameters import BATCH
@@ -144,12 +144,12 @@ def refuse_undefined(
         )
 
 
-@eqx.filter_jit
+@compiled
 def _evaluate(target: Target, positions: Array) -> tuple[Array, Array]:
     return jax.vmap(target)(positions)
 
 
-@jax.jit
+@compiled
 def _next_rise(log_likelihoods: Array, most: Array) -> Array:
     centred = log_likelihoods - log_likelihoods.max()
     # The solver bisects a hundred times at most, so start it near the answer.
@@ -157,7 +157,7 @@ def _next_rise(log_likelihoods: Array, most: Array) -> Array:
     return ess.ess_solver(lambda x: x, centred, KEPT_SHARE, most, solver.dichotomy)
 
 
-@eqx.filter_jit
+@compiled
 def _advance(
     target: Target, key: Array, herd: Herd, guide: Herd, powers: Array
 ) -> tuple[Herd, Array]:
@@ -210,7 +210,8 @@ def _mix(
     def standardised(state: RWState) -> Array:
         # The log density too: a cloud can forget its directions long before its radii.
         columns = jnp.column_stack([state.position, state.logdensity, (state.position**2).sum(1)])
-        return jax.nn.standardize(columns, axis=0, epsilon=1e-300, algorithm="stable")
+        # Clipped, so that one stray particle does not keep all the others waiting.
+        return _standardise(jnp.clip(_standardise(columns), -2.5, 2.5))
 
     def sweep(carry: tuple) -> tuple:
         key, state, step, steps, _ = carry
@@ -220,10 +221,12 @@ def _mix(
         is_local = kind > FRESH_SHARE
         sizes = jnp.where(is_local, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
         keys = jax.random.split(accept_key, count)
-        state, acceptance = jax.vmap(one_step)(keys, state, noise, dice, sizes)
+        state, acceptance = jax.lax.map(
+            lambda x: one_step(*x), (keys, state, noise, dice, sizes), batch_size=BATCH
+        )
         miss = jnp.mean(acceptance, where=is_local) - WANTED_ACCEPTANCE
         memory = jnp.max(jnp.mean(start * standardised(state), axis=0))
-        return key, state, jnp.minimum(step * jnp.exp(miss), 1.5), steps + 1, memory
+        return key, state, jnp.minimum(step * jnp.exp(miss), 0.6), steps + 1, memory
 
     def remembers(carry: tuple) -> Array:
         *_, steps, memory = carry
@@ -234,3 +237,7 @@ def _mix(
     _, state, step, steps, _ = jax.lax.while_loop(remembers, sweep, (key, state, step, 0, 1.0))
     log_likelihoods = (state.logdensity - jax.vmap(relative_prior)(state.position)) / power
     return state.position, log_likelihoods, step, steps
+
+
+def _standardise(columns: Array) -> Array:
+    return jax.nn.standardize(columns, axis=0, epsilon=1e-300, algorithm="stable")

@@ -48,8 +48,9 @@ class Spectra:
 
 @dataclass(frozen=True, eq=False)
 class SpectralSurrogate:
-    """`about` holds `name`, `cite`, `time_range` (days), and `rise` and `decline`: each a power
-    of time with its standard deviation, which the light curves follow outside that range.
+    """`about` holds `name`, `cite`, `time_range` (days), `scatter` (an independent error, in
+    magnitudes), and `rise` and `decline`: each a power of time with its standard deviation, which
+    the light curves follow outside that range.
     """
 
     spectra: Spectra

@@ -25,7 +25,7 @@ from askance.surrogate.lookup import along_knots, cell_corners
 # Directions of the error that are kept whole; the rest of the variance goes on the diagonal.
 RANK = 8
 # The share of the measured variance that is independent from point to point, at the least.
-WHITE_SHARE = 0.05
+WHITE_SHARE = 0.1
 # The share of the error outside the model's times that all points there have in common.
 EXTENSION_COMMON_SHARE = 0.5
 LARGEST_TABLE_BYTES = 2e9
@@ -108,6 +108,7 @@ class SpectralModel(LightCurveModel):
             channel=jnp.asarray(channel, dtype=jnp.int32),
             first_knot_time=float(knot_times[0]),
             knot_step=knot_step,
+            scatter=about["scatter"],
             time_range=self.time_range,
             extensions=tuple((side, *about[side]) for side in sides if sides[side].any()),
         )
@@ -168,6 +169,7 @@ class BoundSpectra(eqx.Module):
     channel: Array
     first_knot_time: float = eqx.field(static=True)
     knot_step: float = eqx.field(static=True)
+    scatter: float = eqx.field(static=True)
     time_range: tuple[float, float] = eqx.field(static=True)
     extensions: tuple[tuple[str, float, float], ...] = eqx.field(static=True)
 
@@ -183,7 +185,7 @@ class BoundSpectra(eqx.Module):
         knots = self.directions.shape[1]
         directions = along_knots(self.directions.reshape(-1, RANK), channel * knots, knot, knots)
         columns = [jnp.sqrt(variance)[:, None] * directions]
-        variance *= 1 - jnp.sum(directions**2, axis=1)
+        variance = variance * (1 - jnp.sum(directions**2, axis=1)) + self.scatter**2
 
         beyond = 2.5 / math.log(10) * (log_days - log_served)
         for side, power, power_std in self.extensions:
@@ -201,7 +203,8 @@ class BoundSpectra(eqx.Module):
         point = [parameters[name] for name in self.names]
         cells, weights, delay = cell_corners(self.nodes, point, self.node_delays)
         _, channels, knots, _ = self.table.shape
-        start = (cells[:, None] * channels + channel[None]) * knots
-        corners = along_knots(self.table.reshape(-1, 2), start, (knot + delay)[None], knots)
-        mean, variance = jnp.sum(weights[:, None, None] * corners, axis=0).T
-        return mean, variance
+        corners = cells * channels * knots, weights
+        values = along_knots(
+            self.table.reshape(-1, 2), channel * knots, knot + delay, knots, corners
+        )
+        return values[:, 0], values[:, 1]

@@ -65,7 +65,9 @@ class PhotometryTerm:
             }[error.form]
             notes.append(Finding("warning", text))
         if self.data.is_limit.all():
-            text = "The data hold only upper limits: the posterior is the prior, less what they exclude."
+            text = (
+                "There are only upper limits: the posterior is the prior, less what they exclude."
+            )
             notes.append(Finding("warning", text))
         return notes
 

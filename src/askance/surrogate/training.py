@@ -84,7 +84,7 @@ def choose_geometry(
     start = np.concatenate([np.zeros(2 * len(axes)), [-9.0], np.zeros(saturates.sum())])
     bounds = [(-2, 2)] * len(axes) + [(-4, 4)] * len(axes) + [(-16, -2)]
     bounds += [(-half, half) for half in span[saturates] / 2]
-    options = {"eps": 1e-3, "ftol": 1e-4}
+    options = {"eps": 0.02, "ftol": 1e-4}
     return unpack(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
 
 

@@ -1,0 +1,38 @@
+"""Compiling the package's own entry points, quickly."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import equinox as eqx
+import jax
+
+from askance.precision import is_traced
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# XLA's older CPU code generator compiles a fit in half the time, and it runs as fast.
+_QUICK = {"xla_cpu_use_fusion_emitters": False}
+
+
+def compiled(function: F) -> F:
+    """`function` under jit, with every argument that is not an array held static."""
+    nested = eqx.filter_jit(function)
+    outermost = functools.cache(lambda: eqx.filter_jit(function, compiler_options=_options()))
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        # JAX takes compiler options only from the outermost jit.
+        is_outermost = jax.core.trace_ctx.is_top_level() and not is_traced(arguments)
+        return (outermost() if is_outermost else nested)(*arguments)
+
+    return cast(F, call)
+
+
+@functools.cache
+def _options() -> dict[str, Any]:
+    try:
+        jax.jit(lambda: None, compiler_options=_QUICK).lower().compile()
+    except jax.errors.JaxRuntimeError:  # XLA's options come and go between releases
+        return {}
+    return _QUICK

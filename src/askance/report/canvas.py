@@ -1,0 +1,55 @@
+"""Figures that belong to no global state, and their form in a page."""
+
+import base64
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+INK, MODEL, TRUTH, MUTED = "#1c2330", "#1f66b5", "#c2410c", "#8a93a3"
+SERIES = ("#0f9d8a", "#c23b6e", "#d98a00", "#7a55c7", "#5b7f1e", "#6b4f3a")
+WIDTH = 10.0  # inches: the page's column
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "text.color": INK,
+    # Names come from users' files, and a dollar sign in one is no formula.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.7,
+    "axes.formatter.useoffset": False,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+def panels(
+    rows: int, columns: int, height: float, below: float = 0.5, above: float = 0.35, **gaps: float
+) -> tuple[Figure, Any]:
+    """A figure and its grid. Margins are set in inches: automatic layout triples the drawing time."""
+    total = rows * height + below + above
+    figure = Figure(figsize=(WIDTH, total))
+    edges = {"left": 0.07, "right": 0.99, "bottom": below / total, "top": 1 - above / total}
+    return figure, figure.add_gridspec(rows, columns, **edges, **gaps)
+
+
+def data_uri(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150, pil_kwargs={"compress_level": 3})
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,225 @@
+"""Figures of a fit to photometry."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+
+from askance.errors import InputError
+from askance.inference.parameters import evaluate
+from askance.lightcurve.bands import Band, load_band
+from askance.lightcurve.checks import misfit, thinned
+from askance.lightcurve.components import BoundSum
+from askance.lightcurve.model import BoundModel, Rows, is_dark
+from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
+from askance.lightcurve.systematics import Systematics
+from askance.lightcurve.term import PhotometryTerm
+from askance.report.canvas import INK, MODEL, MUTED, SERIES, panels
+
+_CURVE_POINTS = 70
+_BANDS = (("with systematics", 0.13), ("with model error", 0.3))
+
+
+class Curves(NamedTuple):
+    """For each posterior draw: arrays (draws, bands, times)."""
+
+    mean: np.ndarray
+    model_error: np.ndarray
+    systematic: np.ndarray
+    components: dict[str, np.ndarray]
+
+
+class _Curves(eqx.Module):
+    model: BoundModel
+    systematics: Systematics = eqx.field(static=True)
+
+    def __call__(self, parameters: Mapping[str, Array]) -> Array:
+        prediction = self.model(parameters)
+        parts = self.model.each(parameters) if isinstance(self.model, BoundSum) else []
+        columns = prediction.mean, prediction.std, self.systematics.sigma(parameters)
+        return jnp.stack([*columns, *(part.mean for part in parts)])
+
+
+class PhotometryFigures:
+    """One panel for each band, from blue to red."""
+
+    def __init__(self, term: PhotometryTerm, samples: Mapping[str, np.ndarray]) -> None:
+        self.term, self.samples = term, samples
+        by_name = dict(zip(term.rows.names, term.rows.band, strict=True))
+        self.bands = sorted(by_name, key=lambda name: _wavelength(by_name[name]))
+        first, last = term.rows.time.min(), term.rows.time.max()
+        self.is_log = first > 0 and last > 8 * first
+        if self.is_log:
+            self.days = np.geomspace(first / 1.25, last * 1.25, _CURVE_POINTS)
+        else:
+            margin = 0.06 * (last - first) or 0.5
+            start = max(first - margin, first / 2) if first > 0 else first - margin
+            self.days = np.linspace(start, last + margin, _CURVE_POINTS)
+        rows = Rows.of(
+            np.tile(self.days, len(self.bands)),
+            [by_name[name] for name in self.bands for _ in self.days],
+        )
+        self.curves = self._evaluate(rows)
+
+    def _evaluate(self, rows: Rows) -> Curves:
+        term, likelihood = self.term, self.term.log_likelihood
+        bound = term.model.bind(rows, term.ranges)
+        function = _Curves(bound, likelihood.systematics.at(rows.time, rows.names))
+        values = np.asarray(evaluate(function, thinned(self.samples))).swapaxes(0, 1)
+        mean, std, systematic, *parts = values.reshape(*values.shape[:2], len(self.bands), -1)
+        names = bound.names if isinstance(bound, BoundSum) and len(parts) > 1 else ()
+        std = std * float(likelihood.error_scale) * term.has_model_error
+        return Curves(mean, std, systematic, dict(zip(names, parts, strict=False)))
+
+    def light_curves(self) -> Figure:
+        figure, all_axes = self._panels(2.35, "AB magnitude")
+        curves, term = self.curves, self.term
+        left_out = term.left_out
+        for index, (band, axes) in enumerate(zip(self.bands, all_axes, strict=True)):
+            mean, error = curves.mean[:, index], curves.model_error[:, index]
+            median = _visible(np.median(mean, axis=0))
+            spreads = np.hypot(error, curves.systematic[:, index]), error
+            for spread, (_, alpha) in zip(spreads, _BANDS, strict=True):
+                edges = _visible(_central_90(mean, spread))
+                axes.fill_between(self.days, *edges, color=MODEL, alpha=alpha, lw=0)
+            for part, colour in zip(curves.components.values(), self._colours(), strict=False):
+                axes.plot(
+                    self.days, _visible(np.median(part[:, index], axis=0)), "--", c=colour, lw=1
+                )
+            axes.plot(self.days, median, color=MODEL, lw=1.4)
+            self._plot_data(axes, left_out.select(left_out.band == band), MUTED)
+            shown = self._plot_data(axes, term.data.select(term.data.band == band), INK)
+            brightest = np.nanmin([*shown, *median, 99])
+            axes.set_ylim(max(np.nanmax([*shown, 0]), brightest + 1) + 1.0, brightest - 0.9)
+            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+        legend: dict[str, Line2D | Patch] = {"data": Line2D([], [], c=INK, marker="o", ms=4, ls="")}
+        if np.isnan(_magnitudes(term.data)[1]).any():
+            legend["upper limit"] = Line2D([], [], c=INK, marker="v", mfc="none", ls="")
+        if len(left_out):
+            legend["left out"] = Line2D([], [], c=MUTED, marker="o", ms=4, ls="")
+        legend["median"] = Line2D([], [], c=MODEL)
+        for label, alpha in _BANDS[::-1]:
+            label = label if term.has_model_error or "sys" in label else "of the fit"
+            legend[f"90% {label}"] = Patch(color=MODEL, alpha=alpha + 0.05, lw=0)
+        for name, colour in zip(curves.components, self._colours(), strict=False):
+            legend[name] = Line2D([], [], c=colour, ls="--", lw=1)
+        figure.legend(
+            list(legend.values()), list(legend), loc="upper center", ncols=9, columnspacing=1.3
+        )
+        return figure
+
+    def residuals(self) -> Figure:
+        figure, all_axes = self._panels(
+            1.35, "data \N{MINUS SIGN} model, in standard deviations", 0.1
+        )
+        term = self.term
+        scores = np.median(misfit(term.log_likelihood, self.samples).scores, axis=0)
+        reach = np.max(np.abs(scores[~term.data.is_limit]), initial=3) * 1.15
+        for band, axes in zip(self.bands, all_axes, strict=True):
+            axes.axhspan(-1.645, 1.645, color=MODEL, alpha=0.1, lw=0)
+            axes.axhline(0, color=MODEL, lw=1)
+            for is_limit, style in ((False, "o"), (True, "v")):
+                rows = (term.data.band == band) & (term.data.is_limit == is_limit)
+                shown = np.clip(scores[rows], -0.92 * reach, 0.92 * reach)
+                fill = "none" if is_limit else INK
+                axes.plot(term.rows.time[rows], shown, style, color=INK, mfc=fill, ms=4 + is_limit)
+            axes.set_ylim(reach, -reach)
+            axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, symmetric=True))
+        return figure
+
+    def errors(self) -> Figure:
+        """The three errors side by side, against time."""
+        figure, all_axes = self._panels(1.45, "standard deviation, mag")
+        term, curves = self.term, self.curves
+        systematic = np.quantile(curves.systematic, [0.5, 0.05, 0.95], axis=0)
+        model_error = np.median(curves.model_error, axis=0)
+        top = 1.25 * max(systematic[2].max(), np.quantile(model_error, 0.9), 0.05)
+        for index, (band, axes) in enumerate(zip(self.bands, all_axes, strict=True)):
+            axes.fill_between(self.days, *systematic[1:, index], color=SERIES[2], alpha=0.2, lw=0)
+            rows = term.data.band == band
+            handles = [
+                *axes.plot(self.days, systematic[0, index], color=SERIES[2]),
+                *axes.plot(self.days, model_error[index], color=MODEL),
+                *axes.plot(term.rows.time[rows], _magnitudes(term.data)[1][rows], ".", color=INK),
+            ]
+            axes.set_ylim(0, top)
+            axes.yaxis.set_major_locator(MaxNLocator(3))
+        labels = ["systematics, with its 90% range", "model error", "measurement error"]
+        figure.legend(handles, labels, loc="upper center", ncols=3)
+        return figure
+
+    def _colours(self) -> list[str]:
+        own = {"blue": "#19a7d6", "red": "#d1342f", "purple": SERIES[3]}
+        return [own.get(x, SERIES[i % len(SERIES)]) for i, x in enumerate(self.curves.components)]
+
+    def _panels(self, height: float, label: str, above: float = 0.35) -> tuple[Figure, list[Axes]]:
+        count = len(self.bands)
+        columns = count if count < 4 else 2 if count == 4 else 3 if count < 13 else 4
+        figure, grid = panels(
+            -(-count // columns), columns, height, 0.5, above, hspace=0.08, wspace=0.16
+        )
+        all_axes = []
+        for index, band in enumerate(self.bands):
+            axes = figure.add_subplot(grid[index], xscale="log" if self.is_log else "linear")
+            axes.set_xlim(self.days[0], self.days[-1])
+            if self.is_log:
+                steps = [1, 2, 5] if self.days[-1] < 300 * self.days[0] else [1]
+                ticks = np.outer(10.0 ** np.arange(-7, 7), steps).ravel()
+                axes.xaxis.set_major_locator(
+                    FixedLocator(ticks[(ticks >= self.days[0]) & (ticks <= self.days[-1])])
+                )
+                axes.xaxis.set_minor_locator(NullLocator())
+                axes.xaxis.set_major_formatter("{x:g}")
+            axes.tick_params(labelbottom=index + columns >= count, direction="in")
+            axes.text(
+                0.97, 0.95, band, transform=axes.transAxes, ha="right", va="top", weight="bold"
+            )
+            all_axes.append(axes)
+        figure.supxlabel("days since the trigger", size=9)
+        figure.supylabel(label, size=9, x=0.01)
+        return figure, all_axes
+
+    def _plot_data(self, axes: Axes, data: Photometry, colour: str) -> np.ndarray:
+        days, (magnitude, error) = data.mjd - self.term.trigger_mjd, _magnitudes(data)
+        seen = np.isfinite(error)
+        if seen.any():
+            axes.errorbar(
+                days[seen], magnitude[seen], error[seen], fmt="o", c=colour, ms=3.5, lw=0.9
+            )
+        axes.plot(days[~seen], magnitude[~seen], "v", color=colour, mfc="none")
+        return magnitude
+
+
+def _magnitudes(data: Photometry) -> tuple[np.ndarray, np.ndarray]:
+    """For drawing only: a flux under three times its error appears as a limit, with error NaN."""
+    flux = np.maximum(data.flux_ujy, 3 * data.flux_error_ujy)
+    error = np.where(data.flux_ujy >= flux, 1.0857 * data.flux_error_ujy / flux, np.nan)
+    magnitude = np.where(data.is_flux, MICROJANSKY_ZERO_POINT - 2.5 * np.log10(flux), data.mag)
+    return magnitude, np.where(data.is_flux, error, data.mag_error)
+
+
+def _central_90(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Of the mixture over draws of normal distributions, by the same offsets at every time."""
+    offsets = np.random.default_rng(0).standard_normal((10, len(mean), 1))
+    draws = np.concatenate([mean + spread * offsets, mean - spread * offsets])
+    return np.quantile(draws.reshape(-1, mean.shape[1]), [0.05, 0.95], axis=0)
+
+
+def _visible(magnitude: np.ndarray) -> np.ndarray:
+    return np.where(is_dark(magnitude), np.nan, magnitude)  # type: ignore[arg-type]
+
+
+def _wavelength(band: str | Band) -> float:
+    try:
+        return (band if isinstance(band, Band) else load_band(band)).effective_wavelength
+    except InputError:  # a user's function may serve bands that have no curve
+        return np.inf
