@@ -35,7 +35,7 @@ def true_magnitudes(grid) -> np.ndarray:
         spectra[..., np.digitize(b.wavelength, grid.wavelength_edges) - 1] @ b.weight for b in bands
     ]
     magnitudes = -2.5 * np.log10(np.stack(flux, axis=1) / (4 * np.pi * 3.0857e19**2) + 1e-99) - 48.6
-    reached = DAYS <= grid.last_valid_times()[:, None, None]
+    reached = grid.last_valid_times()[:, None, None] >= DAYS
     return np.where((magnitudes < FAINTEST) & reached, magnitudes, np.nan)
 
 

@@ -2,23 +2,24 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
 
 from askance.precision import is_traced
 
-F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 # XLA's older CPU code generator compiles a fit in half the time, and it runs as fast.
 _QUICK = {"xla_cpu_use_fusion_emitters": False}
 
 
-def compiled(function: F) -> F:
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
     """`function` under jit, with every argument that is not an array held static."""
     nested = eqx.filter_jit(function)
-    outermost = functools.cache(lambda: eqx.filter_jit(function, compiler_options=_options()))
+    jit: Any = eqx.filter_jit  # its signature hides the options that it passes on to JAX
+    outermost = functools.cache(lambda: jit(function, compiler_options=_options()))
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -26,7 +27,7 @@ def compiled(function: F) -> F:
         is_outermost = jax.core.trace_ctx.is_top_level() and not is_traced(arguments)
         return (outermost() if is_outermost else nested)(*arguments)
 
-    return cast(F, call)
+    return call
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from blackjax.diagnostics import effective_sample_size, potential_scale_reduction
-from scipy.special import logsumexp, ndtri
+from scipy.special import logsumexp, ndtr, ndtri, stdtrit
 
 from askance.compilation import compiled
 from askance.inference.smc import Run
@@ -29,8 +29,10 @@ class Convergence(NamedTuple):
 
 def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
     evidences = np.array([run.log_evidence for run in runs])
-    # A few runs can agree by luck, so the error never goes below what perfect mixing would give.
-    variance = max(evidences.var(ddof=1), np.mean([run.least_variance for run in runs]))
+    # A few runs can agree by luck. So their scatter is widened by Student's t to a 68% interval,
+    # and never taken below what perfect mixing would give.
+    scatter = evidences.std(ddof=1) * stdtrit(len(runs) - 1, ndtr(1))
+    variance = max(scatter**2, np.mean([run.least_variance for run in runs]))
     error = math.sqrt(variance / len(runs))
     ess, r_hat = _diagnose(np.stack([run.positions for run in runs]))
 
@@ -38,12 +40,12 @@ def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
     if not all(run.finished for run in runs):
         faults.append("a run never reached the posterior")
     if not r_hat.max() <= LARGEST_R_HAT:
-        worst = r_hat.argmax()
+        worst = int(r_hat.argmax())
         faults.append(
             f"the runs disagree on {names[worst]} (R-hat {r_hat[worst]:.3f}, over {LARGEST_R_HAT})"
         )
     if not ess.min() >= LEAST_ESS:
-        worst = ess.argmin()
+        worst = int(ess.argmin())
         faults.append(f"{names[worst]} has {ess[worst]:.0f} effective samples, under {LEAST_ESS}")
     if not error <= LARGEST_EVIDENCE_ERROR:
         faults.append(f"ln Z ranges from {evidences.min():.1f} to {evidences.max():.1f} by run")

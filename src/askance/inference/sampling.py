@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -18,7 +19,7 @@ from askance.inference.smc import Run, log_likelihoods_at, refuse_undefined, run
 from askance.precision import in_float64
 
 RUNS = 4
-ROUNDS = 3
+ROUNDS = 2
 # Each further attempt has twice the particles of the last.
 ATTEMPTS = 3
 MOST_PARAMETERS = 200
@@ -41,12 +42,12 @@ class Sampled(NamedTuple):
 
 
 def herd_size(dimension: int) -> int:
-    """Enough particles to fit a proposal to: 512 up to 16 parameters, then in proportion."""
+    """Enough particles to fit a proposal to: 768 up to 24 parameters, then in proportion."""
     if not 0 < dimension <= MOST_PARAMETERS:
         raise InputError(
             f"priors: a fit samples 1 to {MOST_PARAMETERS} parameters, and this has {dimension}."
         )
-    return 256 * max(2, -(-dimension // 8))
+    return 256 * max(3, -(-dimension // 8))
 
 
 @in_float64
@@ -61,7 +62,7 @@ def sample(
             Job(f"{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS) for i in range(RUNS)
         ]
         label = "Sampling again with more particles" if attempt else "Sampling"
-        runs = run_jobs(jobs, finished, lambda done, label=label: progress(label, done))  # type: ignore[misc]
+        runs = run_jobs(jobs, finished, partial(progress, label))
         evaluations += sum(run.evaluations for run in runs)
         convergence = judge(runs, list(problem.priors.sampled))
         if not convergence.faults:
@@ -112,9 +113,11 @@ def best_fit(problem: Problem) -> dict[str, float]:
 def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
     """Sampled, fixed and derived values."""
     columns = np.asarray(_sampled_values(target, positions)).T
-    values = dict(zip(target.priors.sampled, columns, strict=True))
+    values: dict[str, Any] = dict(zip(target.priors.sampled, columns, strict=True))
     values |= {name: np.full(len(positions), x) for name, x in target.priors.fixed.items()}
-    return evaluate(target.likelihood.complete, values) if target.likelihood.derivations else values
+    if target.likelihood.derivations:
+        values |= evaluate(target.likelihood.complete, values)
+    return values
 
 
 @compiled

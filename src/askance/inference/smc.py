@@ -11,30 +11,19 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from blackjax.mcmc.random_walk import RWState, build_rmh
 from blackjax.smc import base, ess, resampling, solver
 from jax import Array
 
 from askance.compilation import compiled
 from askance.errors import InputError
-from askance.inference.mixture import COMPONENTS, Mixture, fit_mixture
+from askance.inference.moves import Herd, learn_proposal, mix
 from askance.inference.parameters import BATCH
 from askance.inference.problem import Target
 
 # Each rise in temperature keeps this share of the particles effective.
 KEPT_SHARE = 0.5
-# Particles move until no coordinate is correlated with its start by more than this.
-MEMORY = 0.3
-FRESH_SHARE = 0.3
-WANTED_ACCEPTANCE = 0.3
 MOST_STAGES = 400
 MOST_PRIOR_DRAWS = 2_000_000
-
-
-class Herd(NamedTuple):
-    positions: Array  # (N, D)
-    log_likelihoods: Array  # (N,)
-    step: Array
 
 
 class Run(NamedTuple):
@@ -163,81 +152,15 @@ def _advance(
 ) -> tuple[Herd, Array]:
     """Resample `herd` for a rise in power, and move it with a mixture fitted to `guide`."""
     power, rise, guide_rise = powers
-    seed_key, step_key = jax.random.split(jax.random.wrap_key_data(key))
+    learn_key, step_key = jax.random.split(jax.random.wrap_key_data(key))
     guide_weights = jax.nn.softmax(guide_rise * guide.log_likelihoods)
-    seeds = guide.positions[resampling.systematic(seed_key, guide_weights, COMPONENTS)]
-    mixture = fit_mixture(guide.positions, guide_weights, seeds)
 
     def update(keys: Array, particles: tuple[Array, Array], step: Array) -> tuple[tuple, tuple]:
-        *moved, step, steps = _mix(target, keys[0], mixture, power, *particles, step)
-        return tuple(moved), (step, steps)
+        proposal = learn_proposal(learn_key, particles[0], guide.positions, guide_weights)
+        moved, sweeps = mix(keys[0], target, power, Herd(*particles, step), *proposal)
+        return moved[:2], (moved.step, sweeps)
 
     state = base.SMCState(herd[:2], jax.nn.softmax(rise * herd.log_likelihoods), herd.step)
     state, info = base.step(step_key, state, update, lambda x: 0 * x[1], resampling.systematic)
-    step, steps = info.update_info
-    return Herd(*state.particles, step), steps
-
-
-def _mix(
-    target: Target,
-    key: Array,
-    mixture: Mixture,
-    power: Array,
-    positions: Array,
-    log_likelihoods: Array,
-    step: Array,
-) -> tuple[Array, Array, Array, Array]:
-    """Metropolis steps until the particles have forgotten where they started."""
-    count, dimension = positions.shape
-    metropolis = build_rmh()
-
-    # The moves preserve the mixture, so they are symmetric for densities relative to it.
-    def relative_prior(position: Array) -> Array:
-        return -0.5 * jnp.sum(position**2) - mixture.log_density(position)
-
-    def relative_density(position: Array) -> Array:
-        value, is_allowed = target(position)
-        value = jnp.where(is_allowed & (value < jnp.inf), value, -jnp.inf)
-        return power * value + relative_prior(position)
-
-    def one_step(key: Array, state: RWState, noise: Array, dice: Array, size: Array) -> tuple:
-        def propose(_: Array, position: Array) -> Array:
-            return mixture.move(noise, dice, position, size)
-
-        state, info = metropolis(key, state, relative_density, propose)
-        return state, info.acceptance_rate
-
-    def standardised(state: RWState) -> Array:
-        # The log density too: a cloud can forget its directions long before its radii.
-        columns = jnp.column_stack([state.position, state.logdensity, (state.position**2).sum(1)])
-        # Clipped, so that one stray particle does not keep all the others waiting.
-        return _standardise(jnp.clip(_standardise(columns), -2.5, 2.5))
-
-    def sweep(carry: tuple) -> tuple:
-        key, state, step, steps, _ = carry
-        key, accept_key, dice_key = jax.random.split(key, 3)
-        uniform = jax.random.uniform(dice_key, (count, dimension + 3), minval=1e-300)
-        noise, (dice, kind, spread) = jax.scipy.special.ndtri(uniform[:, 3:]), uniform[:, :3].T
-        is_local = kind > FRESH_SHARE
-        sizes = jnp.where(is_local, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
-        keys = jax.random.split(accept_key, count)
-        state, acceptance = jax.lax.map(
-            lambda x: one_step(*x), (keys, state, noise, dice, sizes), batch_size=BATCH
-        )
-        miss = jnp.mean(acceptance, where=is_local) - WANTED_ACCEPTANCE
-        memory = jnp.max(jnp.mean(start * standardised(state), axis=0))
-        return key, state, jnp.minimum(step * jnp.exp(miss), 0.6), steps + 1, memory
-
-    def remembers(carry: tuple) -> Array:
-        *_, steps, memory = carry
-        return (memory > MEMORY) & (steps < 100 + 10 * dimension)
-
-    state = RWState(positions, power * log_likelihoods + jax.vmap(relative_prior)(positions))
-    start = standardised(state)
-    _, state, step, steps, _ = jax.lax.while_loop(remembers, sweep, (key, state, step, 0, 1.0))
-    log_likelihoods = (state.logdensity - jax.vmap(relative_prior)(state.position)) / power
-    return state.position, log_likelihoods, step, steps
-
-
-def _standardise(columns: Array) -> Array:
-    return jax.nn.standardize(columns, axis=0, epsilon=1e-300, algorithm="stable")
+    (positions, log_likelihoods), (step, sweeps) = state.particles, info.update_info
+    return Herd(positions, log_likelihoods, step), sweeps

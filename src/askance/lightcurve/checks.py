@@ -46,7 +46,7 @@ class _Misfit(eqx.Module):
 
 
 def misfit(likelihood: PhotometryLikelihood, samples: Point) -> Misfit:
-    return Misfit(*evaluate(_Misfit(likelihood), thinned(samples)))
+    return Misfit(*map(np.asarray, evaluate(_Misfit(likelihood), thinned(samples))))
 
 
 def thinned(samples: Point) -> dict[str, np.ndarray]:

@@ -40,7 +40,7 @@ class Rows(NamedTuple):
     def of(cls, time: ArrayLike, band: str | Band | Sequence[str | Band]) -> "Rows":
         if is_traced(time):
             raise InputError("a model is bound to its times, so they cannot be traced.")
-        days = np.atleast_1d(np.asarray(time.to("day") if hasattr(time, "unit") else time, float))
+        days = np.atleast_1d(np.asarray(time.to("day") if hasattr(time, "to") else time, float))
         bands = [band] * len(days) if isinstance(band, str | Band) else list(band)
         if days.shape == (1,):
             days = np.repeat(days, len(bands))

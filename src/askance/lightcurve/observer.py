@@ -6,6 +6,7 @@ Every physical light-curve model goes through these functions, and nothing else 
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -35,13 +36,20 @@ _NEGLIGIBLE_WEIGHT = 1e-3
 _X_RAY_EDGE, _RADIO_EDGE = 124.0, 1e7
 
 
-def source_days(parameters: Mapping[str, Array], time: Array) -> Array:
+def timeshifts(support: tuple[float, float], count: int) -> np.ndarray:
+    """Up to `count` values across a prior's support, which may be unbounded."""
+    low, high = np.clip(support, -1e3, 1e3)
+    return np.unique(np.linspace(low, high, count))
+
+
+def source_days(parameters: Mapping[str, Any], time: Array | np.ndarray) -> Array:
     """Days since the explosion in the source's frame, for observer days since the trigger."""
     return (time - parameters["timeshift"]) / (1 + parameters["redshift"])
 
 
 def distance_modulus(parameters: Mapping[str, Array]) -> Array:
-    return 5 * jnp.log10(parameters["luminosity_distance"]) + 25
+    # A prior may start at 0 Mpc, and its very edge must not give NaN.
+    return 5 * jnp.log10(jnp.maximum(parameters["luminosity_distance"], 1e-30)) + 25
 
 
 def is_radio_or_x_ray(band: Band) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from askance.lightcurve.bands import Band
 from askance.lightcurve.catalogue import ModelLike, load_model
 from askance.lightcurve.likelihood import PhotometryLikelihood, by_kind
 from askance.lightcurve.model import LightCurveModel, Rows
+from askance.lightcurve.observer import timeshifts
 from askance.lightcurve.parameters import resolve_parameters, split_priors
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.photometry_times import to_mjd
@@ -35,7 +36,7 @@ def photometry_problem(
     model: ModelLike,
     priors: Mapping[str, Any],
     *,
-    trigger_time: float | str | datetime,
+    trigger_time: float | str | date,
     time_range: tuple[float, float] | None = None,
     bands: Sequence[str] | None = None,
     band_names: Mapping[str, str] | None = None,
@@ -148,7 +149,7 @@ def _check_bands(model: LightCurveModel, rows: Rows, data: Photometry) -> None:
 
 def _check_reach(model: LightCurveModel, rows: Rows, data: Photometry, ranges: Ranges) -> None:
     """Refuse data that no explosion time within the prior could bring within the model's reach."""
-    shifts = np.unique(np.linspace(*np.clip(ranges.get("timeshift", (0, 0)), -1e3, 1e3), 201))
+    shifts = timeshifts(ranges.get("timeshift", (0, 0)), 201)
     shines, simulated = np.any(
         [
             model.reach(rows, {"timeshift": shift, "redshift": redshift})

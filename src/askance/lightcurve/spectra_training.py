@@ -84,7 +84,7 @@ def train_spectral_surrogate(
 
 def _clean(grid: SpectralGrid, knot_range: tuple[float, float]) -> tuple[Spectra, np.ndarray]:
     """Spectra on the knots, without zeros, and the number of knots that each run reaches."""
-    knot_times = 10 ** np.arange(*np.log10(knot_range), KNOT_DEX)
+    knot_times = 10 ** np.arange(np.log10(knot_range[0]), np.log10(knot_range[1]), KNOT_DEX)
     wavelengths = np.sqrt(grid.wavelength_edges[1:] * grid.wavelength_edges[:-1])
     steps, floors, reached = [], [], []
     for luminosity, bolometric, end in zip(

@@ -84,7 +84,7 @@ class SpectralModel(LightCurveModel):
         knot_step = math.log(knot_times[1] / knot_times[0])
 
         # The times that each row can stand for, from the least to the greatest.
-        shifts = np.unique(np.linspace(*np.clip(timeshifts, -1e3, 1e3), 5))
+        shifts = observer.timeshifts(timeshifts, 5)
         redshifts = np.unique([colouring[0][0], colouring[0][-1]])
         days = np.array(
             [
@@ -110,14 +110,16 @@ class SpectralModel(LightCurveModel):
             knot_step=knot_step,
             scatter=about["scatter"],
             time_range=self.time_range,
-            extensions=tuple((side, *about[side]) for side in sides if sides[side].any()),
+            extensions=tuple(
+                (side, about[side][0], about[side][1]) for side in sides if sides[side].any()
+            ),
         )
 
     def _tabulate(self, bands: tuple[Band, ...], colouring: Colouring) -> tuple[Array, np.ndarray]:
         """The table (cells, bands, aligned knots, 2), and the scores of the middle projection."""
         edges, emulator = self.surrogate.spectra.wavelength_edges, self.surrogate.emulator
         projections = list(itertools.product(*colouring))
-        shape = (len(projections), len(emulator.mean_weights), max(len(bands), 1))
+        shape: tuple[int, ...] = (len(projections), len(emulator.mean_weights), max(len(bands), 1))
         shape += (emulator.aligned_knots(len(self.surrogate.spectra.knot_times)), 2)
         if 4 * math.prod(shape) > LARGEST_TABLE_BYTES:
             raise InputError(

@@ -42,7 +42,7 @@ def styled() -> Iterator[None]:
 def panels(
     rows: int, columns: int, height: float, below: float = 0.5, above: float = 0.35, **gaps: float
 ) -> tuple[Figure, Any]:
-    """A figure and its grid. Margins are set in inches: automatic layout triples the drawing time."""
+    """A figure and its grid, with margins in inches: automatic layout would draw it twice."""
     total = rows * height + below + above
     figure = Figure(figsize=(WIDTH, total))
     edges = {"left": 0.07, "right": 0.99, "bottom": below / total, "top": 1 - above / total}

@@ -90,7 +90,9 @@ def corner_plot(samples: Mapping[str, np.ndarray], truth: Mapping[str, float]) -
 
 
 def _limits(values: np.ndarray, truth: float | None) -> tuple[float, float]:
-    low, high = np.quantile(values, [0.001, 0.999])
+    low, high = np.quantile(values, [0.01, 0.99])
+    margin = 0.2 * (high - low)
+    low, high = max(low - margin, values.min()), min(high + margin, values.max())
     if truth is not None:
         low, high = min(low, truth), max(high, truth)
     return (low, high) if high > low else (low - 0.5, high + 0.5)

@@ -1,5 +1,6 @@
 """A run file becomes a Problem."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,6 +77,7 @@ def _with_place(message: str, path: Path, run: RunFile) -> str:
     if section not in RunFile.model_fields:
         return f"{path}: {message}"
     keys = [section, key, *rest[:-1]] if key else [section, *rest[:-1]]
+    keys += re.findall(r"unknown key '(.+?)'", message)
     if section == "systematics" and isinstance(run.systematics, str):
         file = path.parent / run.systematics
         if file.is_file() and str(file) not in message:

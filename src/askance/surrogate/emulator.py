@@ -58,7 +58,7 @@ class Emulator:
         """
         knots = curves.shape[-1]
         aligned_knots = self.aligned_knots(knots)
-        delay = sum(map(np.interp, self.parameters.T, self.nodes, self.node_delays), np.zeros(1))
+        delay = np.sum([*map(np.interp, self.parameters.T, self.nodes, self.node_delays)], axis=0)
         aligned = resample(curves, -delay, aligned_knots)
         residuals = combine(self.residual_weights, aligned)
         squares = _smooth(residuals**2)

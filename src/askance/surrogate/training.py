@@ -20,6 +20,7 @@ from askance.surrogate.regression import GaussianProcess
 NEIGHBOURHOOD = 0.7
 # A simulation this many times further from its neighbours than is typical is broken.
 BROKEN_RATIO = 15.0
+NEGLIGIBLE_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -84,25 +85,31 @@ def choose_geometry(
     start = np.concatenate([np.zeros(2 * len(axes)), [-9.0], np.zeros(saturates.sum())])
     bounds = [(-2, 2)] * len(axes) + [(-4, 4)] * len(axes) + [(-16, -2)]
     bounds += [(-half, half) for half in span[saturates] / 2]
-    options = {"eps": 0.02, "ftol": 1e-4}
-    return unpack(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options=options).x)
+    options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.01, "maxfev": 400}
+    return unpack(minimize(loss, start, method="COBYQA", bounds=bounds, options=options).x)
 
 
 def find_broken(
     geometry: Geometry, parameters: np.ndarray, curves: np.ndarray, trusted: np.ndarray
 ) -> list[int]:
     """Simulations that their neighbours contradict, worst first."""
-    kept = np.arange(len(parameters))
-    broken = []
-    while True:
-        error = _held_out_errors(geometry, parameters[kept], curves[kept], trusted[kept])[-1]
-        process = GaussianProcess(geometry.inputs(parameters[kept]), geometry.nugget)
+
+    def surprises(rows: np.ndarray) -> np.ndarray:
+        error = _held_out_errors(geometry, parameters[rows], curves[rows], trusted[rows])[-1]
+        process = GaussianProcess(geometry.inputs(parameters[rows]), geometry.nugget)
         # A corner is predicted badly with good reason, so judge by what the regression expects.
-        surprise = error / np.sqrt(_leave_each_out(process).variance)
-        if surprise.max() < BROKEN_RATIO * np.median(surprise):
+        return np.maximum(error, NEGLIGIBLE_ERROR) / np.sqrt(_leave_each_out(process).variance)
+
+    kept = np.arange(len(parameters))
+    broken: list[int] = []
+    while True:
+        # What is typical is measured without the suspect, which spoils its neighbours too.
+        surprise = surprises(kept)
+        others = np.delete(kept, surprise.argmax())
+        if surprise.max() < BROKEN_RATIO * np.median(surprises(others)):
             return broken
         broken.append(int(kept[surprise.argmax()]))
-        kept = np.delete(kept, surprise.argmax())
+        kept = others
 
 
 def build_emulator(axes: Sequence[Axis], parameters: np.ndarray, geometry: Geometry) -> Emulator:

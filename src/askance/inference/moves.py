@@ -1,0 +1,131 @@
+"""Metropolis moves of a herd of particles, with proposals learnt from another herd."""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from blackjax.mcmc.random_walk import RWState, build_rmh
+from jax import Array
+from jax.scipy.special import ndtr, ndtri
+
+from askance.inference.mixture import CLUSTERS, Mixture, fit_mixture
+from askance.inference.parameters import BATCH
+from askance.inference.problem import Target
+
+# Shares of the moves: fresh draws, and plain random walks. The rest are Crank-Nicolson steps.
+FRESH_SHARE, WALK_SHARE = 0.35, 0.25
+WANTED_ACCEPTANCE = 0.3
+# Particles move until no coordinate is correlated with its start by more than this.
+MEMORY = 0.3
+# The few particles in a rare mode need time too, and no average shows it.
+LEAST_SWEEPS = 10
+
+
+class Herd(NamedTuple):
+    positions: Array  # (N, D)
+    log_likelihoods: Array  # (N,)
+    step: Array
+
+
+class Chart(NamedTuple):
+    """Coordinates for proposals: those in which the prior is standard normal, or else uniform.
+
+    The first suit a posterior that fills its prior or leans on an edge. The second keep a
+    degeneracy straight that runs right across a uniform prior.
+    """
+
+    is_uniform: Array
+
+    def of(self, positions: Array) -> Array:
+        return jnp.where(self.is_uniform, ndtr(positions), positions)
+
+    def back(self, points: Array) -> Array:
+        return jnp.where(self.is_uniform, ndtri(jnp.clip(points, 1e-300, 1 - 2**-53)), points)
+
+    def log_prior(self, point: Array) -> Array:
+        uniform = jnp.where(((point >= 0) & (point <= 1)).all(), 0.0, -jnp.inf)
+        normal = -0.5 * jnp.sum(point**2 + math.log(2 * math.pi))
+        return jnp.where(self.is_uniform, uniform, normal)
+
+
+def learn_proposal(
+    key: Array, positions: Array, guide: Array, weights: Array
+) -> tuple[Chart, Mixture]:
+    """Fit the weighted `guide` in each chart, and keep what describes `positions` better."""
+    dice = jax.random.uniform(key, (CLUSTERS,))
+
+    def attempt(chart: Chart) -> tuple[tuple[Chart, Mixture], Array]:
+        points = chart.of(positions)
+        mixture = fit_mixture(chart.of(guide), weights, dice).reweighted(points)
+        score = jax.vmap(lambda x: mixture.log_density(x) - chart.log_prior(x))(points).mean()
+        return (chart, mixture), jnp.nan_to_num(score, nan=-jnp.inf)
+
+    attempts, scores = jax.lax.map(attempt, Chart(jnp.array([False, True])))
+    return jax.tree.map(lambda x: x[scores.argmax()], attempts)
+
+
+def mix(
+    key: Array, target: Target, power: Array, herd: Herd, chart: Chart, mixture: Mixture
+) -> tuple[Herd, Array]:
+    """Move until the particles have forgotten where they started. Also gives the sweeps made."""
+    count, dimension = herd.positions.shape
+    metropolis = build_rmh()
+
+    def log_density(point: Array) -> Array:
+        value, is_allowed = target(chart.back(point))
+        value = jnp.where(is_allowed & (value < jnp.inf), value, -jnp.inf)
+        return power * value + chart.log_prior(point)
+
+    def one_step(
+        inputs: tuple[Array, RWState, Array, Array, Array, Array],
+    ) -> tuple[RWState, Array]:
+        key, state, noise, dice, size, is_walk = inputs
+
+        def propose(_: Array, point: Array) -> Array:
+            return mixture.move(noise, dice, point, size, is_walk)
+
+        # A move that is reversible under the mixture has the odds of a draw from it.
+        def log_proposal(_: RWState, end: RWState) -> Array:
+            return jnp.where(is_walk, 0.0, mixture.log_density(end.position))
+
+        state, info = metropolis(key, state, log_density, propose, log_proposal)
+        return state, info.acceptance_rate
+
+    def sweep(carry: tuple) -> tuple:
+        key, state, step, sweeps, _ = carry
+        key, accept_key, dice_key = jax.random.split(key, 3)
+        uniform = jax.random.uniform(dice_key, (count, dimension + 3), minval=1e-300)
+        noise, (dice, kind, spread) = ndtri(uniform[:, 3:]), uniform[:, :3].T
+        is_walk, is_step = kind < WALK_SHARE, kind > WALK_SHARE + FRESH_SHARE
+        sizes = jnp.where(is_step, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
+        sizes = jnp.where(is_walk, 2.4 / math.sqrt(dimension) * 5**-spread, sizes)
+        inputs = jax.random.split(accept_key, count), state, noise, dice, sizes, is_walk
+        state, acceptance = jax.lax.map(one_step, inputs, batch_size=BATCH)
+        miss = jnp.mean(acceptance, where=is_step) - WANTED_ACCEPTANCE
+        memory = jnp.max(jnp.mean(start * _traits(state), axis=0))
+        return key, state, jnp.minimum(step * jnp.exp(miss), 0.6), sweeps + 1, memory
+
+    def remembers(carry: tuple) -> Array:
+        *_, sweeps, memory = carry
+        return (sweeps < LEAST_SWEEPS) | ((memory > MEMORY) & (sweeps < 100 + 10 * dimension))
+
+    points, log_priors = chart.of(herd.positions), jax.vmap(chart.log_prior)
+    state = RWState(points, power * herd.log_likelihoods + log_priors(points))
+    start = _traits(state)
+    first = key, state, herd.step, jnp.asarray(0), jnp.asarray(1.0)
+    _, state, step, sweeps, _ = jax.lax.while_loop(remembers, sweep, first)
+    log_likelihoods = (state.logdensity - log_priors(state.position)) / power
+    return Herd(chart.back(state.position), log_likelihoods, step), sweeps
+
+
+def _traits(state: RWState) -> Array:
+    """Standardised coordinates and log density: a cloud forgets its directions before its radii."""
+    columns = _standardise(jnp.column_stack([state.position, state.logdensity]))
+    # Clipped, so that one stray particle does not keep all the others waiting.
+    return _standardise(jnp.clip(columns, -3, 3))
+
+
+def _standardise(columns: Array) -> Array:
+    centred = columns - columns.mean(axis=0, keepdims=True)
+    return centred / jnp.sqrt(jnp.mean(centred**2, axis=0, keepdims=True) + 1e-300)

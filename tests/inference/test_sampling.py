@@ -1,0 +1,164 @@
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.stats import kstest, norm
+
+import askance
+from askance.errors import InputError
+from askance.inference import sampling
+from askance.inference.convergence import judge
+from askance.inference.distributions import Gaussian, Uniform
+from askance.inference.findings import prior_edges
+from askance.inference.mixture import Mixture
+from askance.inference.smc import Run
+
+analytic = SimpleNamespace(
+    **runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/analytic.py"))
+)
+
+
+def fit(problem, log_evidence):
+    result = askance.fit(problem, progress=False)
+    assert result.converged
+    assert result.log_evidence_error < 0.3
+    assert abs(result.log_evidence - log_evidence) < 3.5 * result.log_evidence_error
+    return result
+
+
+def test_three_modes_get_their_evidence_and_their_weights():
+    result = fit(*analytic.three_modes(8))
+    shares = np.histogram(result.samples["x0"], [-10, -2.5, 2.5, 10])[0] / len(result.samples["x0"])
+    np.testing.assert_allclose(shares, analytic.MODE_WEIGHTS, atol=0.025)
+
+
+def test_curved_degeneracies():
+    result = fit(*analytic.bananas(4))
+    assert kstest(result.samples["x0"][::12], "norm").pvalue > 0.001
+
+
+def test_fifty_parameters():
+    result = fit(*analytic.correlated(50))
+    covariance = np.cov(list(result.samples.values()))
+    widths = np.sqrt(np.linalg.eigvalsh(covariance))
+    np.testing.assert_allclose(widths, np.geomspace(0.05, 1.5, 50), rtol=0.05)
+
+
+def test_constraints_renormalise_the_prior_and_impossible_regions_do_not():
+    def log_density(x):
+        return jnp.where(x[0] + x[1] > 0, analytic.normal(x), -jnp.inf)
+
+    problem, log_evidence = analytic.in_box(log_density, 2, **{"x0 - x1": "Constraint(0, inf)"})
+    result = fit(problem, log_evidence + np.log(0.25 / 0.5))
+    assert (result.samples["x0"] > np.abs(result.samples["x1"])).all()
+
+
+def test_stated_errors_match_the_scatter_between_seeds_and_a_seed_repeats():
+    problem, log_evidence = analytic.in_box(lambda x: analytic.normal(x, 2.0, 1e-3), 1)
+    results = [askance.fit(problem, seed, progress=False) for seed in (*range(12), 0)]
+    scores = [(x.log_evidence - log_evidence) / x.log_evidence_error for x in results[:-1]]
+    assert 0.4 < np.sqrt(np.mean(np.square(scores))) < 1.6
+    np.testing.assert_array_equal(results[0].samples["x0"], results[-1].samples["x0"])
+
+
+@pytest.mark.parametrize(
+    ("log_density", "priors", "message"),
+    [
+        (lambda x: jnp.log(x[0]), {}, "likelihood is nan at x0 = -"),
+        (
+            lambda x: jnp.where(jnp.abs(x[0] - 3e-4) < 1e-4, jnp.nan, analytic.normal(x, 0, 3e-4)),
+            {},
+            "is nan",
+        ),
+        (lambda x: x[0] - jnp.inf, {}, "has a likelihood above zero"),
+        (lambda x: x[0], {"2 * x0": "Constraint(50, 60)"}, "meets the constraints"),
+    ],
+)
+def test_undefined_and_impossible_problems_are_refused(log_density, priors, message):
+    with pytest.raises(InputError, match=message):
+        askance.fit(analytic.in_box(log_density, 1, **priors)[0], progress=False)
+
+
+def test_a_posterior_that_the_runs_cannot_agree_on_is_called_unconverged(monkeypatch):
+    monkeypatch.setattr(sampling, "ATTEMPTS", 1)
+    needles = analytic.in_box(lambda x: 40 * jnp.sum(jnp.cos(40 * x**2) * jnp.cos(7 * x)), 3)[0]
+    result = askance.fit(needles, progress=False)
+    assert not result.converged and not result.quotable
+    assert result.findings[0].text.startswith("NOT CONVERGED")
+
+
+def runs(shift=0.0, spread=1.0, copies=1, evidences=(0, 0, 0, 0)):
+    draws = np.repeat(np.random.default_rng(0).normal(size=(4, 3000 // copies, 1)), copies, axis=1)
+    draws[0] = draws[0] * spread + shift
+    return [Run(x, x[:, 0], z, 0.01, 1, True) for x, z in zip(draws, evidences, strict=True)]
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize(
+    ("settings", "fault"),
+    [
+        ({"shift": 0.5}, "disagree on x"),
+        ({"spread": 2}, "disagree on x"),
+        ({"copies": 10}, "effective samples"),
+        ({"evidences": (0, 0, 0, 2)}, "ln Z ranges"),
+    ],
+)
+def test_each_kind_of_disagreement_is_a_fault(settings, fault):
+    assert judge(runs(), ["x"]).faults == []
+    assert fault in " ".join(judge(runs(**settings), ["x"]).faults)
+
+
+@pytest.mark.usefixtures("float64")
+def test_diagnostics_agree_with_arviz():
+    import arviz
+
+    example = runs(shift=0.05, copies=3)
+    draws, verdict = np.stack([run.log_likelihoods for run in example]), judge(example, ["x"])
+    assert verdict.ess[0] == pytest.approx(arviz.ess(draws), rel=0.02)
+    assert verdict.r_hat[0] == pytest.approx(arviz.rhat(draws), abs=1e-4)
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("step", [0.5, 1.0])
+def test_moves_settle_into_the_density_that_the_mixture_states(step):
+    import jax
+
+    mixture = Mixture.of(
+        jnp.array([0.3, 0.7]), jnp.array([[-1.0], [1.0]]), jnp.array([[[0.2]], [[1.5]]])
+    )
+    move, random = jax.jit(jax.vmap(mixture.move, (0, 0, 0, None, None))), np.random.default_rng(0)
+    positions = np.zeros((20_000, 1))
+    for _ in range(200):
+        positions = move(
+            random.normal(size=positions.shape),
+            random.random(len(positions)),
+            positions,
+            step,
+            np.False_,
+        )
+    grid = np.linspace(-40, 40, 40_001)
+    cumulative = np.cumsum(np.exp(jax.vmap(mixture.log_density)(grid[:, None])))
+    assert (
+        kstest(positions[:, 0], lambda x: np.interp(x, grid, cumulative / cumulative[-1])).pvalue
+        > 0.001
+    )
+
+
+@pytest.mark.parametrize(
+    ("prior", "draw", "expected"),
+    [
+        (Uniform(0, 1), lambda r: r.uniform(size=9000), None),
+        (Uniform(0, 1), lambda r: r.normal(0.97, 0.005, 9000), None),
+        (Uniform(0, 1), lambda r: 1 - np.abs(r.normal(0, 0.1, 9000)), "upper edge of its prior, 1"),
+        (Uniform(0, 1), lambda r: r.exponential(0.001, 9000), "lower edge of its prior, 0"),
+        (Gaussian(0, 1), lambda r: norm.cdf(r.normal(0.5, 0.8, 9000)), None),
+        (Gaussian(0, 1), lambda r: norm.cdf(r.normal(4, 0.3, 9000)), "upper tail"),
+        (Gaussian(0, 1), lambda r: norm.cdf(r.normal(-5, 0.01, 9000)), "lower tail"),
+    ],
+)
+def test_piling_up_at_an_edge(prior, draw, expected):
+    findings = prior_edges({"x": prior}, draw(np.random.default_rng(0))[:, None])
+    assert [expected in finding.text for finding in findings] == ([True] if expected else [])

@@ -1,0 +1,70 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import askance
+from askance.lightcurve.catalogue import BUILT_IN
+
+
+@pytest.fixture(scope="module")
+def study():
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/kasen_accuracy.py"))
+
+
+@pytest.fixture(scope="module")
+def grid(study, shared):
+    return study["RECIPE"]["read_grid"](shared / "data/grids/kasen2017_grid.h5")
+
+
+def test_it_is_small_enough_to_ship():
+    assert BUILT_IN["kasen2017"].stat().st_size < 10e6
+
+
+def test_it_is_finite_and_uncertain_all_over_its_domain():
+    model, random = askance.load_model("kasen2017"), np.random.default_rng(0)
+    domain = model.surrogate.emulator.domain
+    parameters = {
+        name: np.clip(random.uniform(a - 0.3, b + 0.3, 256), a, b)
+        for name, (a, b) in domain.items()
+    }
+    time = np.tile(np.geomspace(0.2, 14, 20), 3)
+    band = np.repeat(["sdssu", "ps1::i", "2massks"], 20)
+    prediction = model.predict(
+        parameters | {"luminosity_distance": 1e-5, "redshift": 0}, time, band
+    )
+    assert (prediction.mean > -18).all() and (prediction.mean < 10).all()
+    assert (prediction.std >= 0.02).all() and (prediction.std < 3).all()
+    assert np.linalg.eigvalsh(prediction.covariance()).min() > 0
+    assert prediction.std[:, 30].max() > 4 * prediction.std[:, 30].min()
+
+
+def test_fast_ejecta_do_not_vanish_where_their_simulations_stop():
+    parameters = {"log10_mej": -1.7, "log10_vej": np.log10(0.3), "log10_Xlan": -5}
+    seen = {"luminosity_distance": 40, "redshift": 0}
+    prediction = askance.load_model("kasen2017").predict(
+        parameters | seen, [7, 8.4, 11, 14], "ps1::r"
+    )
+    assert (np.diff(prediction.mean) > 0).all() and (np.diff(prediction.mean) < 1.5).all()
+    assert prediction.std[-1] > 3 * prediction.std[0]
+
+
+def test_it_reproduces_the_raw_grid(study, grid):
+    error, _, _ = study["compare"](askance.load_model("kasen2017"), grid)
+    assert np.median(np.abs(error)) < 0.025
+
+
+def test_it_predicts_simulations_between_its_grid_points(study, shared):
+    error, score, _ = study["compare"](
+        askance.load_model("kasen2017"), study["off_grid"](shared / "data")
+    )
+    assert np.median(np.abs(error)) < 0.08
+    assert np.mean(np.abs(score) < 1.645) > 0.75
+
+
+def test_the_recipe_states_an_honest_error_for_a_velocity_that_it_never_saw(study, grid):
+    error, score, whitened = study["compare"](*study["without_value"](grid, 1, -1.0))
+    assert np.sqrt(np.mean(error**2)) < 0.22
+    assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.97
+    assert 0.7 < np.mean(whitened**2) < 1.4

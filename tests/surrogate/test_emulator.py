@@ -1,0 +1,135 @@
+import itertools
+
+import h5py
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.interpolate import RegularGridInterpolator
+
+from askance.errors import InputError
+from askance.surrogate.lookup import along_knots, cell_corners
+from askance.surrogate.regression import GaussianProcess
+from askance.surrogate.storage import Stored, read_surrogate, write_surrogate
+from askance.surrogate.training import Axis, build_emulator, choose_geometry, find_broken
+
+AXES = [Axis("a", 0.05), Axis("b", 0.05)]
+GRID = np.array(list(itertools.product(np.linspace(0, 1, 7), np.linspace(0, 1, 6))))
+KNOTS = np.arange(40)
+
+
+def simulate(points):
+    """A pulse that arrives 12 knots later for each unit of a; b makes it rougher as it grows."""
+    a, b = points.T[..., None]
+    pulse = np.exp(-0.5 * ((KNOTS - 14 - 12 * a) / 4) ** 2)
+    return np.stack([pulse * (1 + a * b), pulse + 0.3 * np.sin(5 * b**2 + KNOTS / 9)], axis=1)
+
+
+@pytest.fixture(scope="module")
+def geometry():
+    curves = simulate(GRID)
+    return choose_geometry(AXES, GRID, curves, np.ones_like(curves, dtype=bool))
+
+
+def predict(emulator, points):
+    values = emulator.tabulate(simulate(GRID), np.zeros((len(GRID), 2, len(KNOTS)))).values
+    table = values.reshape(*map(len, emulator.nodes), *values.shape[1:]).astype(float)
+    delays = sum(map(np.interp, points.T, emulator.nodes, emulator.node_delays))
+    aligned = RegularGridInterpolator(emulator.nodes, table)(points)
+    knots = np.arange(aligned.shape[2])
+    return np.array(
+        [
+            [
+                [np.interp(KNOTS + delay, knots, channel[:, i]) for channel in x]
+                for x, delay in zip(aligned, delays, strict=True)
+            ]
+            for i in (0, 1)
+        ]
+    )
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 1000))
+def test_leaving_out_equals_fitting_again(seed):
+    random = np.random.default_rng(seed)
+    inputs, outputs = random.uniform(0, 3, (25, 2)), random.normal(size=25)
+    weights, variance = GaussianProcess(inputs, 1e-3).leave_out(np.arange(4))
+    refitted, refitted_variance = GaussianProcess(inputs[4:], 1e-3).predict(inputs[:4])
+    np.testing.assert_allclose(weights @ outputs, outputs[:4] - refitted @ outputs[4:], atol=1e-7)
+    np.testing.assert_allclose(variance, refitted_variance + 1e-3, rtol=1e-7)
+
+
+def test_a_linear_function_is_reproduced():
+    weights, _ = GaussianProcess(GRID, 1e-2).predict(np.array([[0.31, 0.77]]))
+    assert weights @ (5 + GRID @ [2, -3]) == pytest.approx(5 + 0.62 - 2.31)
+
+
+def test_training_finds_the_delay(geometry):
+    assert geometry.delay_slopes[0] == pytest.approx(-12, abs=2)
+
+
+def test_fresh_points_lie_within_an_error_that_follows_the_function(geometry):
+    points = np.random.default_rng(0).uniform(0, 1, (300, 2))
+    mean, variance = predict(build_emulator(AXES, GRID, geometry), points)
+    error = mean - simulate(points)
+    assert np.sqrt(np.mean(error**2)) < 0.04
+    assert np.mean(np.abs(error) < 1.645 * np.sqrt(variance)) > 0.85
+    assert np.mean(variance) < 25 * np.mean(error**2)
+    rough, smooth = (variance[side, 1].mean() for side in (points[:, 1] > 0.7, points[:, 1] < 0.3))
+    assert rough > 3 * smooth
+
+
+def test_a_broken_simulation_is_named(geometry):
+    curves = simulate(GRID)
+    trusted = np.ones_like(curves, dtype=bool)
+    assert find_broken(geometry, GRID, curves, trusted) == []
+    curves[20] += 8
+    assert find_broken(geometry, GRID, curves, trusted) == [20]
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"), [(GRID[:12], "3 grid values"), (GRID[[0, *range(42)]], "same parameters")]
+)
+def test_unusable_grids_are_refused(geometry, grid, message):
+    with pytest.raises(InputError, match=message):
+        build_emulator(AXES, grid, geometry)
+
+
+@pytest.mark.usefixtures("float64")
+@settings(max_examples=15)
+@given(x=st.floats(0, 3), y=st.floats(-1, 1), position=st.floats(0, 4))
+def test_lookup_equals_scipy(x, y, position):
+    import jax.numpy as jnp
+
+    nodes = np.array([0, 0.5, 3]), np.array([-1, 0, 0.2, 1])
+    table = np.random.default_rng(0).normal(size=(3, 4, 5, 2))
+    cells, weights, delay = cell_corners(
+        list(map(jnp.asarray, nodes)), [x, y], [jnp.array([0.0, 1, 5, 6])]
+    )
+    value = along_knots(
+        jnp.asarray(table.reshape(-1, 2)),
+        np.zeros(1, np.int32),
+        np.array([position]),
+        5,
+        (cells * 5, weights),
+    )
+    expected = RegularGridInterpolator((*nodes, np.arange(5)), table)([x, y, position])
+    np.testing.assert_allclose(value, expected, atol=1e-12)
+    assert delay == pytest.approx(np.interp(y, nodes[1], [0, 1, 5, 6]))
+
+
+def test_files_keep_everything_and_refuse_what_they_cannot_read(geometry, tmp_path):
+    emulator, path = build_emulator(AXES, GRID, geometry), tmp_path / "model.h5"
+    write_surrogate(path, Stored(emulator, {"curves": simulate(GRID)}, {"name": "pulse"}))
+    stored = read_surrogate(path)
+    np.testing.assert_array_equal(predict(stored.emulator, GRID), predict(emulator, GRID))
+    np.testing.assert_array_equal(stored.arrays["curves"], simulate(GRID))
+    assert stored.about == {"name": "pulse"}
+
+    (tmp_path / "cut.h5").write_bytes(path.read_bytes()[:20_000])
+    with pytest.raises(InputError, match=r"cut\.h5 cannot be read"):
+        read_surrogate(tmp_path / "cut.h5")
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 99
+    with pytest.raises(InputError, match="Upgrade askance"):
+        read_surrogate(path)
