@@ -1,6 +1,6 @@
 """AT2017gfo over five seeds, and step by step from plain grid interpolation to our defaults.
 
-python benchmarks/at2017gfo.py SHARED_FOLDER [steps] [seeds]
+python benchmarks/at2017gfo.py SHARED_FOLDER [steps] [seeds] [judge]
 """
 
 import sys
@@ -18,13 +18,12 @@ from askance.lightcurve.bands import load_band
 SHOWN = [f"{part}.{name}" for part in ("blue", "red") for name in accuracy.NAMES]
 
 
-def linear_interpolation(grid):
+def linear_interpolation(grid, redshift=0.0098):
     """Raw band magnitudes, linear in each parameter and in time. Shares no code with kasen2017."""
     axes = [np.unique(column) for column in grid.parameters.T]
     cells = tuple(map(np.searchsorted, axes, grid.parameters.T))
 
     def magnitudes(parameters, time, band):
-        redshift = 0.0098
         table = np.empty((*map(len, axes), len(time)))
         for row, (day, name) in enumerate(zip(time, band, strict=True)):
             curve = load_band(name)
@@ -73,6 +72,32 @@ def steps(shared):
         row(label, askance.fit(problem, progress=False, budget=False))
 
 
+def judge(shared):
+    """Which is nearer the truth, on off-grid simulations like AT2017gfo's two components?"""
+    grid = accuracy.RECIPE["read_grid"](shared / "data/grids/kasen2017_grid.h5")
+    plain, tests = linear_interpolation(grid, redshift=0), accuracy.off_grid(shared / "data")
+    time, band = np.tile(accuracy.DAYS, 8), np.repeat(accuracy.BANDS, len(accuracy.DAYS))
+    _, velocity, lanthanides = tests.parameters.T
+    for label, chosen in (
+        ("Blue: 0.3 c, log10_Xlan -4.5", (velocity > -0.6) & (lanthanides == -4.5)),
+        ("Red: 0.15 c, log10_Xlan -2", np.isclose(10**velocity, 0.15) & (lanthanides == -2)),
+    ):
+        test = tests.select(chosen)
+        points = [
+            dict(zip(accuracy.NAMES, x, strict=True)) | accuracy.AT_10_PC for x in test.parameters
+        ]
+        linear = (
+            np.ravel([plain(x, time, band) for x in points])
+            - accuracy.true_magnitudes(test).ravel()
+        )
+        ours = accuracy.compare(askance.load_model("kasen2017"), test)[0]
+        for name, error in (("linear", linear), ("kasen2017", ours)):
+            size, bias = np.nanmedian(np.abs(error)), np.nanmedian(error)
+            print(
+                f"{label}, {len(points)} runs; {name}: median error {size:.3f}, signed {bias:+.3f}"
+            )
+
+
 def seeds(shared):
     problem, results = askance.load_run(shared / "runs/at2017gfo.yaml"), []
     for seed in range(5):
@@ -85,6 +110,6 @@ def seeds(shared):
 
 if __name__ == "__main__":
     print("| |", " | ".join(SHOWN), "| Nodes | ln Z | Least ESS |")
-    for part in (steps, seeds):
+    for part in (steps, seeds, judge):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]))

@@ -10,9 +10,9 @@ from jax.nn import logsumexp, softmax
 from jax.scipy.linalg import solve_triangular
 
 CLUSTERS = 8
-_ITERATIONS = 10
+_ITERATIONS = 6
 # No component is dropped, since a mode that is rare now may dominate later.
-_LEAST_WEIGHT = 0.02
+_LEAST_WEIGHT = 0.04
 # Each component comes in three sizes, which keeps particles in the tails moving.
 _TAIL_WEIGHTS = np.array([0.8, 0.16, 0.04])
 
@@ -64,14 +64,14 @@ class Mixture(NamedTuple):
         A smaller one is a Crank-Nicolson step within a component that `position` may belong to.
         With `is_walk` it is instead a symmetric random walk, in the shape of any component.
         """
-        white = self.whiten(position)
+        own = self.log_parts(self.whiten(position))
         afresh = self.log_weights[:, None] + np.log(_TAIL_WEIGHTS)[None]
-        chances = softmax(jnp.where((step < 1) & ~is_walk, self.log_parts(white), afresh).ravel())
+        chances = softmax(jnp.where((step < 1) & ~is_walk, own, afresh).ravel())
         chosen, tail = jnp.divmod(jnp.sum(jnp.cumsum(chances)[:-1] < dice), len(_TAIL_WEIGHTS))
         scale = jnp.asarray(_tail_scales(len(position)))[tail]
         kept = jnp.sqrt(1 - jnp.where(is_walk, 0, step) ** 2)
-        moved = kept * white[chosen] + step * scale * noise
-        return (self.means + self.roots @ moved)[chosen]
+        centre, kick = self.means[chosen], (self.roots @ noise)[chosen]
+        return centre + kept * (position - centre) + step * scale * kick
 
     def reweighted(self, positions: Array) -> "Mixture":
         """With the weights that suit `positions`, which it was not fitted to.
@@ -84,7 +84,7 @@ class Mixture(NamedTuple):
             gain = weights / before
             return gain * ((1 / (members @ gain)) @ members) / len(positions)
 
-        weights = jax.lax.fori_loop(0, _ITERATIONS, improve, before) + _LEAST_WEIGHT
+        weights = jax.lax.fori_loop(0, 3 * _ITERATIONS, improve, before) + _LEAST_WEIGHT
         return self._replace(log_weights=jnp.log(weights / weights.sum()))
 
 

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from blackjax.mcmc.random_walk import RWState, build_rmh
 from jax import Array
-from jax.scipy.special import ndtr, ndtri
+from jax.scipy.special import erfinv
 
 from askance.inference.mixture import CLUSTERS, Mixture, fit_mixture
 from askance.inference.parameters import BATCH
-from askance.inference.problem import Target
+from askance.inference.problem import Target, normal_cdf
 
 # Shares of the moves: fresh draws, and plain random walks. The rest are Crank-Nicolson steps.
 FRESH_SHARE, WALK_SHARE = 0.35, 0.25
@@ -38,10 +38,10 @@ class Chart(NamedTuple):
     is_uniform: Array
 
     def of(self, positions: Array) -> Array:
-        return jnp.where(self.is_uniform, ndtr(positions), positions)
+        return jnp.where(self.is_uniform, normal_cdf(positions), positions)
 
     def back(self, points: Array) -> Array:
-        return jnp.where(self.is_uniform, ndtri(jnp.clip(points, 1e-300, 1 - 2**-53)), points)
+        return jnp.where(self.is_uniform, _normal_quantile(points), points)
 
     def log_prior(self, point: Array) -> Array:
         uniform = jnp.where(((point >= 0) & (point <= 1)).all(), 0.0, -jnp.inf)
@@ -73,7 +73,9 @@ def mix(
     metropolis = build_rmh()
 
     def log_density(point: Array) -> Array:
-        value, is_allowed = target(chart.back(point))
+        value, is_allowed = target.in_unit_cube(
+            jnp.where(chart.is_uniform, point, normal_cdf(point))
+        )
         value = jnp.where(is_allowed & (value < jnp.inf), value, -jnp.inf)
         return power * value + chart.log_prior(point)
 
@@ -95,8 +97,8 @@ def mix(
     def sweep(carry: tuple) -> tuple:
         key, state, step, sweeps, _ = carry
         key, accept_key, dice_key = jax.random.split(key, 3)
-        uniform = jax.random.uniform(dice_key, (count, dimension + 3), minval=1e-300)
-        noise, (dice, kind, spread) = ndtri(uniform[:, 3:]), uniform[:, :3].T
+        uniform = jax.random.uniform(dice_key, (count, dimension + 3))
+        noise, (dice, kind, spread) = _normal_quantile(uniform[:, 3:]), uniform[:, :3].T
         is_walk, is_step = kind < WALK_SHARE, kind > WALK_SHARE + FRESH_SHARE
         sizes = jnp.where(is_step, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
         sizes = jnp.where(is_walk, 2.4 / math.sqrt(dimension) * 5**-spread, sizes)
@@ -117,6 +119,11 @@ def mix(
     _, state, step, sweeps, _ = jax.lax.while_loop(remembers, sweep, first)
     log_likelihoods = (state.logdensity - log_priors(state.position)) / power
     return Herd(chart.back(state.position), log_likelihoods, step), sweeps
+
+
+def _normal_quantile(u: Array) -> Array:
+    # Several times faster than ndtri, and good to eight standard deviations.
+    return math.sqrt(2) * erfinv(jnp.clip(2 * u - 1, -1 + 2**-52, 1 - 2**-52))
 
 
 def _traits(state: RWState) -> Array:

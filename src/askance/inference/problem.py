@@ -9,7 +9,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.scipy.special import ndtr
+from jax.scipy.special import erfc
 
 from askance.errors import InputError
 from askance.inference.findings import Finding
@@ -70,17 +70,25 @@ class Target(eqx.Module):
         return len(self.priors.sampled)
 
     def sampled_values(self, position: Array) -> Array:
-        return self.priors.quantile(jnp.clip(ndtr(position), 1e-300, 1 - 2**-53))
-
-    def named(self, sampled_values: Array) -> dict[str, Array]:
-        """The sampled and fixed parameters."""
-        fixed = {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
-        return dict(zip(self.priors.sampled, jnp.unstack(sampled_values), strict=True)) | fixed
+        return self._at_quantiles(normal_cdf(position))
 
     def __call__(self, position: Array) -> tuple[Array, Array]:
         """The log-likelihood, and whether the constraints hold."""
-        point = self.named(self.sampled_values(position))
+        return self.in_unit_cube(normal_cdf(position))
+
+    def in_unit_cube(self, quantiles: Array) -> tuple[Array, Array]:
+        values = jnp.unstack(self._at_quantiles(quantiles))
+        point = dict(zip(self.priors.sampled, values, strict=True))
+        point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
         return self.likelihood(point), self.priors.allows(self.likelihood.complete(point))
+
+    def _at_quantiles(self, quantiles: Array) -> Array:
+        return self.priors.quantile(jnp.clip(quantiles, 1e-300, 1 - 2**-53))
+
+
+def normal_cdf(position: Array) -> Array:
+    # JAX's ndtr computes two branches for each number.
+    return 0.5 * erfc(position * -(0.5**0.5))
 
 
 @dataclass(frozen=True, eq=False)
