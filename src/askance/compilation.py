@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 import equinox as eqx
 import jax
 
-from askance.precision import is_traced
-
 T = TypeVar("T")
 
 # XLA's older CPU code generator compiles a fit in half the time, and it runs as fast.
@@ -16,16 +14,16 @@ _QUICK = {"xla_cpu_use_fusion_emitters": False}
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
-    """`function` under jit, with every argument that is not an array held static."""
-    nested = eqx.filter_jit(function)
+    """`function` under jit, with every argument that is not an array held static.
+
+    It cannot be called while JAX traces: only the outermost jit takes compiler options.
+    """
     jit: Any = eqx.filter_jit  # its signature hides the options that it passes on to JAX
     outermost = functools.cache(lambda: jit(function, compiler_options=_options()))
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        # JAX takes compiler options only from the outermost jit.
-        is_outermost = jax.core.trace_ctx.is_top_level() and not is_traced(arguments)
-        return (outermost() if is_outermost else nested)(*arguments)
+        return outermost()(*arguments)
 
     return call
 

@@ -172,6 +172,18 @@ def test_gradients_need_float64_and_match_the_closed_form(model):
     assert model.predict(HERE | {"size": np.float32(0.5)}, 2.0, "bessellr").mean.dtype == np.float64
 
 
+def test_a_callers_jit_leaves_nothing_behind(model):
+    def relative(size):
+        return (
+            model.predict(HERE | {"size": size}, 3.0, "sdssz").mean
+            - model.predict(HERE, 3.0, "sdssz").mean
+        )
+
+    with jax.enable_x64():
+        assert jax.jit(relative)(0.7) == pytest.approx(-1, abs=0.01)
+    assert relative(0.7) == pytest.approx(-1, abs=0.01)
+
+
 def test_components_add_in_flux_with_their_errors():
     single, both = (
         askance.load_model("kasen2017"),

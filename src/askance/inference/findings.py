@@ -30,18 +30,13 @@ def prior_edges(priors: Mapping[str, Prior], quantiles: np.ndarray) -> list[Find
         ):
             # A tenth of the interval holds 9% of a flat posterior and 13% at a normal one's peak.
             share = np.mean(distance <= 0.1 * width)
-            if share < 0.07 or share < 0.2 * width:
-                continue
-            if np.isfinite(edge):
+            if np.isfinite(edge) and share > max(0.07, 0.2 * width):
                 text = (
-                    f"{name} piles up at the {side} edge of its prior, {edge:g}. The prior sets "
-                    "that end of its interval, so quote it as a limit."
+                    f"{name} piles up at the {side} edge of its prior, {edge:g}, which sets that "
+                    "end of its interval."
                 )
-            elif np.median(distance) < 0.01:
-                text = (
-                    f"{name} lies far in the {side} tail of its prior: the data disagree with it."
-                )
-            else:
-                continue
-            findings.append(Finding("warning", text))
+                findings.append(Finding("warning", text))
+            elif np.isinf(edge) and np.median(distance) < 0.005:
+                text = f"{name} lies far in the {side} tail of its prior, which the data dispute."
+                findings.append(Finding("warning", text))
     return findings

@@ -1,10 +1,13 @@
 """Checking a caller's parameter values, and evaluating a function at one point or many."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import equinox as eqx
 import jax
 import numpy as np
+from jax import Array
 
 from askance.compilation import compiled
 from askance.errors import InputError, suggest
@@ -41,15 +44,15 @@ def is_within(low: Any, high: Any, domain: tuple[float, float]) -> Any:
 def check_domain(values: Mapping[str, Any], domain: Ranges) -> None:
     """Refuse concrete values that are not finite, or lie where the model would extrapolate."""
     for name, value in values.items():
-        if is_traced(value):
+        if not isinstance(value, np.ndarray):
             continue
-        low, high = domain.get(name, (-np.inf, np.inf))
-        valid = np.isfinite(value) & is_within(value, value, (low, high))
-        if not valid.all():
-            raise InputError(
-                f"{name} = {value[~valid][0]:g} is outside {low:g} to {high:g}, where it is "
-                "defined here. Nothing is extrapolated."
-            )
+        low, high = domain.get(name, (-math.inf, math.inf))
+        for x in (value.min(), value.max()) if value.ndim else (float(value),):
+            if not (math.isfinite(x) and is_within(x, x, (low, high))):
+                raise InputError(
+                    f"{name} = {x:g} is outside {low:g} to {high:g}, where it is defined here. "
+                    "Nothing is extrapolated."
+                )
 
 
 def evaluate(function: Callable[[dict], T], values: Mapping[str, Any]) -> T:
@@ -57,23 +60,33 @@ def evaluate(function: Callable[[dict], T], values: Mapping[str, Any]) -> T:
     count = max((len(value) for value in values.values() if value.ndim), default=0)
     shared = {name: value for name, value in values.items() if not value.ndim}
     varying = {name: value for name, value in values.items() if value.ndim}
-    if is_traced(values):
-        return _at_many(function, shared, varying) if count else _at_one(function, shared)
+    # Inside a caller's jit, even a constant comes back traced.
+    if is_traced((values, jax.device_put(0.0))):
+        return _traced(function, shared, varying)
+    # One array crosses into compiled code much faster than a dict of them.
+    names, scalars = (tuple(shared), tuple(varying)), np.array(list(shared.values()))
     if not count:
-        return jax.tree.map(lambda x: np.asarray(x)[()], _at_one(function, shared))
-    size = min(BATCH, 1 << (count - 1).bit_length())
-    pieces = [
-        _at_many(function, shared, {name: value[rows] for name, value in varying.items()})
-        for rows in np.minimum(np.arange(0, count, size)[:, None] + np.arange(size), count - 1)
-    ]
+        return jax.tree.map(lambda x: np.asarray(x)[()], _concrete(function, names, scalars, None))
+    size = 16 * BATCH if count >= 32 * BATCH else min(BATCH, 1 << (count - 1).bit_length())
+    table = np.resize(
+        np.column_stack(list(varying.values())), (-(-count // size), size, len(varying))
+    )
+    pieces = [_concrete(function, names, scalars, piece) for piece in table]
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *pieces)
 
 
-@compiled
-def _at_one(function: Callable[[dict], T], values: dict) -> T:
-    return function(values)
+def _at(function: Callable[[dict], T], shared: dict, varying: dict) -> T:
+    if not varying:
+        return function(shared)
+    return jax.lax.map(lambda point: function(shared | point), varying, batch_size=BATCH)
+
+
+_traced = eqx.filter_jit(_at)
 
 
 @compiled
-def _at_many(function: Callable[[dict], T], shared: dict, varying: dict) -> T:
-    return jax.vmap(lambda point: function(shared | point))(varying)
+def _concrete(
+    function: Callable[[dict], T], names: tuple[tuple, tuple], scalars: Array, table: Array | None
+) -> T:
+    shared = dict(zip(names[0], scalars, strict=True))
+    return _at(function, shared, {} if table is None else dict(zip(names[1], table.T, strict=True)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -106,7 +107,10 @@ class LightCurveModel(abc.ABC):
             name: domain[name] if is_traced(x) else (float(x.min()), float(x.max()))
             for name, x in values.items()
         }
-        return evaluate(_Public(self.bind(rows, ranges), tuple(domain.items())), values)
+        # Bound models are cached, so they must not hold tracers of a caller's jit.
+        with jax.ensure_compile_time_eval():
+            bound = self.bind(rows, ranges)
+        return evaluate(_Public(bound, tuple(domain.items())), values)
 
 
 class _Public(eqx.Module):
