@@ -72,7 +72,7 @@ def fit(
 
 @app.command()
 def show(
-    file: Annotated[Path, typer.Argument(help="Photometry, a surrogate or its name, or a result.")],
+    file: Annotated[Path, typer.Argument(help="Photometry, a run file, a surrogate or a result.")],
     csv: Annotated[bool, typer.Option("--csv", help="Print photometry or samples as CSV.")] = False,
 ) -> None:
     """Say how a file is understood."""
@@ -87,7 +87,11 @@ def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:
     from askance.run import fitting
 
     print(problem_text(problem), end="\n\n", flush=True)
-    result = fitting.fit(problem, seed, out=out, overwrite=overwrite)
+    try:
+        result = fitting.fit(problem, seed, out=out, overwrite=overwrite)
+    except KeyboardInterrupt:
+        print("askance: interrupted. The same command resumes the fit.", file=sys.stderr)
+        raise
     print(f"{result_text(result)}\n\nThe report is {out / 'report.html'}")
     if not result.converged:
         raise typer.Exit(NOT_CONVERGED)

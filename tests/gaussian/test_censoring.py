@@ -48,3 +48,14 @@ def test_gross_violations_give_finite_values_and_gradients():
     value, slope = jax.value_and_grad(log_probability_positive)(mean, np.full(4, 1e-4), factor)
     assert value < -1e8
     assert np.isfinite(value) and np.isfinite(slope).all()
+
+
+@pytest.mark.parametrize("offset", [0.0, 0.5, 1.0, 2.0])
+def test_a_fading_source_against_one_limit_in_either_order(offset):
+    """Rows from far inside the limit to far beyond it, with one shared error."""
+    mean, std, shared = np.linspace(2, 0, 60) - offset, 0.06, np.full((60, 1), 0.1)
+    numbers = np.linspace(-10, 40, 20_001)
+    log_terms = norm.logpdf(numbers) + norm.logcdf((mean + 0.1 * numbers[:, None]) / std).sum(1)
+    exact = logsumexp(log_terms) + np.log(numbers[1] - numbers[0])
+    values = [log_probability_positive(x, np.full(60, std**2), shared) for x in (mean, mean[::-1])]
+    assert values[0] == values[1] == pytest.approx(exact, abs=0.1, rel=0.005)

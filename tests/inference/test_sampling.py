@@ -5,15 +5,15 @@ from types import SimpleNamespace
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy.stats import kstest, norm
+from scipy.stats import expon, kstest, loguniform, norm, powerlaw, truncnorm, uniform
 
 import askance
 from askance.errors import InputError
 from askance.inference import sampling
 from askance.inference.convergence import judge
-from askance.inference.distributions import Gaussian, Uniform
-from askance.inference.findings import prior_edges
+from askance.inference.findings import against_priors
 from askance.inference.mixture import Mixture
+from askance.inference.priors import Priors
 from askance.inference.smc import Run
 
 analytic = SimpleNamespace(
@@ -54,6 +54,7 @@ def test_constraints_renormalise_the_prior_and_impossible_regions_do_not():
     problem, log_evidence = analytic.in_box(log_density, 2, **{"x0 - x1": "Constraint(0, inf)"})
     result = fit(problem, log_evidence + np.log(0.25 / 0.5))
     assert (result.samples["x0"] > np.abs(result.samples["x1"])).all()
+    assert any("against the constraint on x0 - x1" in x.text for x in result.findings)
 
 
 def test_stated_errors_match_the_scatter_between_seeds_and_a_seed_repeats():
@@ -148,17 +149,29 @@ def test_moves_settle_into_the_density_that_the_mixture_states(step):
 
 
 @pytest.mark.parametrize(
-    ("prior", "draw", "expected"),
+    ("prior", "twin", "draw", "expected"),
     [
-        (Uniform(0, 1), lambda r: r.uniform(size=9000), None),
-        (Uniform(0, 1), lambda r: r.normal(0.97, 0.005, 9000), None),
-        (Uniform(0, 1), lambda r: 1 - np.abs(r.normal(0, 0.1, 9000)), "upper edge of its prior, 1"),
-        (Uniform(0, 1), lambda r: r.exponential(0.001, 9000), "lower edge of its prior, 0"),
-        (Gaussian(0, 1), lambda r: norm.cdf(r.normal(0.5, 0.8, 9000)), None),
-        (Gaussian(0, 1), lambda r: norm.cdf(r.normal(4, 0.3, 9000)), "upper tail"),
-        (Gaussian(0, 1), lambda r: norm.cdf(r.normal(-5, 0.01, 9000)), "lower tail"),
+        ("Uniform(0, 1)", uniform(), uniform(), "say little about x"),
+        ("LogUniform(0.01, 1)", loguniform(0.01, 1), loguniform(0.01, 1), "say little about x"),
+        ("Uniform(0, 1)", uniform(), norm(0.97, 0.005), None),
+        ("Uniform(0, 1000)", uniform(0, 1000), norm(2, 0.1), None),
+        ("Uniform(-1, 0)", uniform(-1, 1), truncnorm(-9, 0, 0, 0.1), "upper edge of its prior, 0"),
+        ("Uniform(0, 1)", uniform(), expon(0, 0.001), "lower edge of its prior, 0"),
+        ("PowerLaw(2, 0, 500)", powerlaw(3, 0, 500), norm(40, 8), None),
+        ("TruncatedNormal(40, 3, 20, 100)", norm(40, 3), norm(47, 1.5), None),
+        ("Normal(0, 1)", norm(), norm(0.1, 1), None),
+        ("Normal(0, 1)", norm(), norm(4, 0.3), "upper tail"),
+        ("Normal(0, 1)", norm(), norm(-5, 0.01), "lower tail"),
     ],
 )
-def test_piling_up_at_an_edge(prior, draw, expected):
-    findings = prior_edges({"x": prior}, draw(np.random.default_rng(0))[:, None])
+def test_where_a_prior_shapes_the_result(prior, twin, draw, expected):
+    values = draw.rvs(9000, random_state=0)
+    findings = against_priors(Priors({"x": prior}), {"x": values}, twin.cdf(values)[:, None])
     assert [expected in finding.text for finding in findings] == ([True] if expected else [])
+
+
+def test_a_posterior_beyond_the_reach_of_its_priors_quantiles_is_not_converged():
+    term = analytic.PlainTerm(lambda point: analytic.normal(point["x"], 9, 0.1))
+    result = askance.fit(askance.Problem(Priors({"x": "Normal(0, 1)"}), [term]), progress=False)
+    assert not result.converged
+    assert "that prior must be widened" in result.findings[0].text

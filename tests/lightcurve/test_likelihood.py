@@ -160,6 +160,53 @@ def test_a_tied_redshift_follows_the_distance(magnitudes):
         tied.log_likelihood(POINT | distance | {"redshift": 0.02})
 
 
+def test_an_unbounded_time_shift_is_bound_for_where_its_prior_lies(magnitudes):
+    shifted = problem(magnitudes + 0.3, priors=SEEN | {"timeshift": "Normal(0, 0.02)"})
+    fixed = problem(magnitudes + 0.3).log_likelihood(POINT)
+    assert shifted.log_likelihood(POINT | {"timeshift": 0}) == pytest.approx(fixed, abs=0.2)
+    data = askance.Photometry.from_arrays([TRIGGER + 365], "ps1::g", mag=20.0, mag_error=0.1)
+    with pytest.raises(InputError, match="no detection lies within"):
+        askance.photometry_problem(
+            data, "kasen2017", SEEN | {"timeshift": "Normal(0, 1)"}, trigger_time=TRIGGER
+        )
+
+
+def test_a_function_gets_its_own_parameters_in_order_and_its_present_globals():
+    slope = [1.0]
+
+    def line(parameters, time, band):
+        start, fading = parameters.values()
+        return start + fading * slope[0] * time
+
+    data = askance.Photometry.from_arrays([TRIGGER + 2], "mine", mag=20.0, mag_error=0.3)
+    priors = {"start": "Uniform(0, 30)", "sys_err": "Uniform(0, 1)", "fading": "Uniform(0, 3)"}
+    for slope[0] in (1.0, 2.0):
+        fitted = askance.photometry_problem(data, line, priors, trigger_time=TRIGGER)
+        value = fitted.log_likelihood({"sys_err": 0.4, "fading": 0.5, "start": 18})
+        assert value == pytest.approx(norm.logpdf(20, 18 + slope[0], 0.5))
+        predicted = askance.load_model(line).predict({"start": 18, "fading": 0.5}, 2.0, "mine")
+        assert predicted.mean == pytest.approx(18 + slope[0])
+
+
+def test_data_cut_by_a_detection_limit_pass_the_checks_with_numpy_settings():
+    seen = np.random.default_rng(0).normal(20, 0.3, 500)
+    seen = seen[seen < 19.7][:60]
+    data = askance.Photometry.from_arrays(TRIGGER + np.arange(60), "mine", mag=seen, mag_error=0.3)
+    fitted = askance.photometry_problem(
+        data,
+        lambda parameters, time, band: parameters["level"] + 0 * time,
+        {"level": "Uniform(15, 25)"},
+        trigger_time=np.float64(TRIGGER),
+        time_range=np.array([0, 99]),
+        detection_limit=np.float64(19.7),
+        systematics=np.float64(0),
+    )
+    with jax.enable_x64():
+        findings = fitted.terms[0].findings({"level": np.full(8, 20.0)})
+    assert [finding.level for finding in findings] == ["note"]
+    assert yaml.safe_load(yaml.safe_dump(fitted.record))["photometry"]["detection_limit"] == 19.7
+
+
 @pytest.mark.parametrize("index", range(11))
 def test_reference_values_from_fiesta(shared, tmp_path, index):
     folder = shared / "data/reference-likelihood"

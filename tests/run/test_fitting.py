@@ -211,4 +211,5 @@ def test_show_describes_photometry_and_surrogates(askance_command, line_run):
         askance_command("show", data, "--csv").stdout.splitlines()[1].startswith("60000.25,ps1::g,")
     )
     assert re.search(r"log10_Xlan +-9 to -1", askance_command("show", "kasen2017").stdout)
+    assert "fixed at 0.1 mag" in askance_command("show", line_run).stdout
     assert askance_command("show", line_run.with_name("missing.dat")).exit_code == 2

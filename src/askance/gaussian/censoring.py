@@ -13,7 +13,8 @@ def log_probability_positive(mean: Array, variance: Array, factor: Array) -> Arr
 
     Shapes: (M,), (M,), (M, K). Rows are taken one at a time, and after each the K shared numbers
     are replaced by the normal distribution with the same mean and covariance (assumed-density
-    filtering). This is exact for one row and for independent rows.
+    filtering). The least likely row goes first: in other orders, early rows narrow those numbers
+    where they turn out not to lie. This is exact for one row and for independent rows.
     """
     if factor.size == 0:
         return jnp.sum(log_ndtr(mean / jnp.sqrt(variance)))
@@ -36,7 +37,9 @@ def log_probability_positive(mean: Array, variance: Array, factor: Array) -> Arr
         return updated, log_probability
 
     rank = factor.shape[1]
-    _, terms = jax.lax.scan(observe, (jnp.zeros(rank), jnp.eye(rank)), (mean, variance, factor))
+    order = jnp.argsort(mean / jnp.sqrt(variance + jnp.sum(factor**2, axis=1)))
+    rows = jax.tree.map(lambda x: jnp.asarray(x)[order], (mean, variance, factor))
+    _, terms = jax.lax.scan(observe, (jnp.zeros(rank), jnp.eye(rank)), rows)
     return jnp.sum(terms)
 
 

@@ -15,6 +15,8 @@ from askance.inference.smc import Run
 LEAST_ESS = 2000
 LARGEST_R_HAT = 1.01
 LARGEST_EVIDENCE_ERROR = 0.3
+# A prior is sampled through its quantiles, which float64 cannot tell apart beyond 8.2 sigma.
+FURTHEST_SIGMAS = 7.5
 
 
 class Convergence(NamedTuple):
@@ -25,6 +27,7 @@ class Convergence(NamedTuple):
     ess: np.ndarray
     r_hat: np.ndarray
     faults: list[str]
+    is_hopeless: bool  # more particles would not help
 
 
 def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
@@ -34,9 +37,16 @@ def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
     scatter = evidences.std(ddof=1) * stdtrit(len(runs) - 1, ndtr(1))
     variance = max(scatter**2, np.mean([run.least_variance for run in runs]))
     error = math.sqrt(variance / len(runs))
-    ess, r_hat = _diagnose(np.stack([run.positions for run in runs]))
+    draws = np.stack([run.positions for run in runs])
+    ess, r_hat = _diagnose(draws)
 
-    faults = []
+    faults = [
+        f"{name} lies over {FURTHEST_SIGMAS} standard deviations into the tail of its prior, where "
+        "samples are cut off, so that prior must be widened"
+        for name, share in zip(names, np.mean(abs(draws) > FURTHEST_SIGMAS, (0, 1)), strict=True)
+        if share > 0.005
+    ]
+    is_hopeless = bool(faults)
     if not all(run.finished for run in runs):
         faults.append("a run never reached the posterior")
     if not r_hat.max() <= LARGEST_R_HAT:
@@ -49,7 +59,9 @@ def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
         faults.append(f"{names[worst]} has {ess[worst]:.0f} effective samples, under {LEAST_ESS}")
     if not error <= LARGEST_EVIDENCE_ERROR:
         faults.append(f"ln Z ranges from {evidences.min():.1f} to {evidences.max():.1f} by run")
-    return Convergence(float(logsumexp(evidences) - math.log(len(runs))), error, ess, r_hat, faults)
+    return Convergence(
+        float(logsumexp(evidences) - math.log(len(runs))), error, ess, r_hat, faults, is_hopeless
+    )
 
 
 def _diagnose(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

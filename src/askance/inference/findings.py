@@ -5,7 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from askance.inference.distributions import Prior
+from askance.inference.distributions import TruncatedGaussian
+from askance.inference.priors import Priors
+
+# A tenth of the 90% interval holds 9% of a flat posterior, and 13% at a normal one's peak.
+_CROWDED = 0.07
 
 
 class Finding(NamedTuple):
@@ -19,24 +23,50 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def prior_edges(priors: Mapping[str, Prior], quantiles: np.ndarray) -> list[Finding]:
-    """Parameters that pile up at an edge. `quantiles` (samples, parameters) are under the prior."""
-    findings = []
-    for (name, prior), column in zip(priors.items(), quantiles.T, strict=True):
-        width = np.ptp(np.quantile(column, [0.05, 0.95]))
-        for side, edge, distance in (
+def against_priors(
+    priors: Priors, samples: Mapping[str, np.ndarray], quantiles: np.ndarray
+) -> list[Finding]:
+    """Where priors and not data shape the result. `quantiles` (N, sampled) are under the priors."""
+    texts, unmoved = [], []
+    for (name, prior), column in zip(priors.sampled.items(), quantiles.T, strict=True):
+        width = _width(column)
+        for side, edge, tail in (
             ("lower", prior.minimum, column),
             ("upper", prior.maximum, 1 - column),
         ):
-            # A tenth of the interval holds 9% of a flat posterior and 13% at a normal one's peak.
-            share = np.mean(distance <= 0.1 * width)
-            if np.isfinite(edge) and share > max(0.07, 0.2 * width):
-                text = (
-                    f"{name} piles up at the {side} edge of its prior, {edge:g}, which sets that "
-                    "end of its interval."
+            # It must crowd the edge, and more so than the prior does by itself.
+            if _crowding(samples[name], edge) > _CROWDED and _crowding(tail, 0) > max(
+                _CROWDED, width / 5
+            ):
+                texts.append(
+                    f"{name} piles up at the {side} edge of its prior, {edge:g}. The truth may lie "
+                    "beyond: widen the prior if the model allows, or quote a limit."
                 )
-                findings.append(Finding("warning", text))
-            elif np.isinf(edge) and np.median(distance) < 0.005:
-                text = f"{name} lies far in the {side} tail of its prior, which the data dispute."
-                findings.append(Finding("warning", text))
-    return findings
+            elif np.median(tail) < 0.005 and (
+                np.isinf(edge) or isinstance(prior, TruncatedGaussian)
+            ):
+                texts.append(f"{name} lies far in the {side} tail of its prior: the data disagree.")
+        # A normal prior is meant to inform.
+        if width > 0.8 and not isinstance(prior, TruncatedGaussian):
+            unmoved.append(name)
+    for (key, constraint), values in zip(
+        priors.constraints.items(), priors.constrained_values(samples, np), strict=True
+    ):
+        texts += [
+            f"The posterior presses against the constraint on {key}, at {edge:g}."
+            for edge in (constraint.minimum, constraint.maximum)
+            if np.ptp(values) > 0 and _crowding(values, edge) > _CROWDED
+        ]
+    if unmoved:
+        listed = ", ".join(unmoved[:8]) + (f" and {len(unmoved) - 8} more" if unmoved[8:] else "")
+        texts.append(f"The data say little about {listed}: the interval is nearly the prior's.")
+    return [Finding("warning", text) for text in texts]
+
+
+def _width(values: np.ndarray) -> float:
+    return float(np.ptp(np.quantile(values, [0.05, 0.95])))
+
+
+def _crowding(values: np.ndarray, edge: float) -> float:
+    """The share of `values` within a tenth of their 90% interval from `edge`."""
+    return float(np.mean(np.abs(values - edge) <= 0.1 * _width(values)))

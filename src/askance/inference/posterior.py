@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from askance.inference.budget import error_budget, frozen_shift
-from askance.inference.findings import Finding, prior_edges
+from askance.inference.findings import Finding, against_priors
 from askance.inference.problem import Problem
 from askance.inference.result import Result
 from askance.inference.sampling import Progress, parameters_at, sample
@@ -59,7 +59,7 @@ def solve(
     findings = [
         verdict,
         *(finding for term in problem.terms for finding in term.findings(values)),
-        *prior_edges(sampled, ndtr(positions)),
+        *against_priors(problem.priors, values, ndtr(positions)),
         *frozen_shift(budget, values),
         *problem.notes,
     ]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import ModuleType
 from typing import NamedTuple
 
 import jax
@@ -102,12 +103,16 @@ class Priors:
 
     def allows(self, values: Mapping[str, ArrayLike]) -> Array:
         """Whether every constraint holds, elementwise. `values` may include derived parameters."""
-        values = {**self.fixed, **values}
         allowed = jnp.asarray(True)
-        for formula, constraint in self._formulas(values):
-            value = formula(values, jnp)
+        pairs = zip(self.constrained_values(values, jnp), self._constraints.values(), strict=True)
+        for value, constraint in pairs:
             allowed &= (value > constraint.minimum) & (value < constraint.maximum)
         return allowed
+
+    def constrained_values(self, values: Mapping[str, ArrayLike], library: ModuleType) -> list:
+        """What each constraint limits, computed with numpy or jax.numpy."""
+        values = {**self.fixed, **values}
+        return [formula(values, library) for formula, _ in self._formulas(values)]
 
     def check_constraints(self, known: Iterable[str]) -> None:
         """Refuse a constraint that uses a name which is neither in `known` nor has a prior."""

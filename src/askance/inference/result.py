@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.inference.findings import Finding
+from askance.inference.findings import Finding, count
 
 
 def interval(values: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
@@ -51,11 +51,24 @@ class Result:
         """Whether no finding forbids quoting the numbers."""
         return all(finding.level != "alarm" for finding in self.findings)
 
+    @property
+    def verdict(self) -> str:
+        """The findings in a few words."""
+        if not self.quotable:
+            return "not for quotation" if self.converged else "not converged, not for quotation"
+        caveats = sum(finding.level == "warning" for finding in self.findings)
+        return (
+            f"converged, with {count(caveats, 'caveat')}"
+            if caveats
+            else "converged, and no check failed"
+        )
+
     def summary(self) -> dict[str, Any]:
         """The contents of summary.json."""
         return {
             "converged": self.converged,
             "quotable": self.quotable,
+            "verdict": self.verdict,
             "findings": [finding.text for finding in self.findings],
             "parameters": self.parameters,
             "log_evidence": self.log_evidence,

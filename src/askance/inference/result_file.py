@@ -48,6 +48,8 @@ def write_summary(result: Result, path: Path) -> None:
 def load_result(path: str | Path) -> Result:
     """From a result.nc, or the folder that holds it."""
     path = Path(path) / "result.nc" if Path(path).is_dir() else Path(path)
+    if not path.is_file():
+        raise InputError(f"there is no {path}. If its fit was interrupted, run it again to resume.")
     try:
         with h5netcdf.File(path, "r", decode_vlen_strings=True, phony_dims="sort") as file:
             stored = dict(file.attrs)

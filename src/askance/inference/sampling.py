@@ -65,7 +65,7 @@ def sample(
         runs = run_jobs(jobs, finished, partial(progress, label))
         evaluations += sum(run.evaluations for run in runs)
         convergence = judge(runs, list(problem.priors.sampled))
-        if not convergence.faults:
+        if not convergence.faults or convergence.is_hopeless:
             break
     _refuse_holes(target, runs[0].positions, seed)
     return Sampled(runs, convergence, evaluations)
@@ -75,8 +75,9 @@ def run_jobs(
     jobs: list[Job], finished: MutableMapping[str, Run], report: Callable[[float], None]
 ) -> list[Run]:
     """Each job has its own seed, so the results do not depend on the number of threads."""
-    fractions = dict.fromkeys((job.name for job in jobs), 0.0)
+    fractions = {job.name: float(job.name in finished) for job in jobs}
     cancelled = threading.Event()
+    report(sum(fractions.values()) / len(jobs) if jobs else 1.0)
 
     @in_float64
     def work(job: Job) -> Run:

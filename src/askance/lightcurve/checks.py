@@ -7,6 +7,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy import special
 from scipy.special import chdtrc, ndtr, ndtri
 
 from askance.inference.findings import Finding, count
@@ -35,11 +36,19 @@ class _Misfit(eqx.Module):
     def __call__(self, parameters: Mapping[str, Array]) -> tuple[Array, Array, Array]:
         prediction = self.likelihood.predict(parameters)
         expected = self.likelihood.expect(parameters, prediction)
-        residuals, covariance = self.likelihood.residuals(expected)
+        differences = self.likelihood.observed - expected.mean
+        if self.likelihood.truncated:
+            # Only points brighter than a limit were kept: give each the score of its rank there.
+            rows = np.array(self.likelihood.truncated)
+            std, room = expected.std[rows], self.likelihood.detection_limit - expected.mean[rows]
+            rank = jnp.exp(special.log_ndtr(differences[rows] / std) - special.log_ndtr(room / std))
+            differences = differences.at[rows].set(std * special.ndtri(rank.clip(1e-300, 1 - 1e-9)))
+        residuals = differences[: self.likelihood.measurements]
+        covariance = self.likelihood.residuals(expected).covariance
         solved = covariance.solve(residuals[:, None])[:, 0]
         row = np.arange(len(expected.mean))
         sign = np.where((row >= self.likelihood.magnitudes) & (row < len(residuals)), -1, 1)
-        scores = sign * (self.likelihood.observed - expected.mean) / expected.std
+        scores = sign * differences / expected.std
         scores = jnp.where(is_dark(prediction.mean) & (row >= len(residuals)), -jnp.inf, scores)
         white = (sign * jnp.sqrt(expected.variance))[: len(residuals)] * solved
         return residuals @ solved, scores, white
@@ -66,20 +75,34 @@ def fit_findings(
     fit = misfit(likelihood, samples)
     typical = {name: float(np.median(values)) for name, values in samples.items()}
     return [
-        *_size(fit, likelihood.measurements),
+        *_size(fit, likelihood, samples, typical),
         *_outliers(fit, rows, data),
         *_structure(fit, rows, likelihood.measurements),
-        *_reach(model, rows, typical),
+        *_reach(model, rows, data, typical),
     ]
 
 
-def _size(fit: Misfit, measurements: int) -> list[Finding]:
-    if not measurements:
+def _size(
+    fit: Misfit, likelihood: PhotometryLikelihood, samples: Point, typical: Mapping[str, float]
+) -> list[Finding]:
+    if not (measurements := likelihood.measurements):
         return []
     chance = np.mean(chdtrc(measurements, fit.chi_squared))
-    figures = f"chi-squared {np.median(fit.chi_squared):.0f} for {count(measurements, 'point')}"
+    figures = (
+        f"chi-squared {np.median(fit.chi_squared):.0f} for {count(measurements, 'measurement')}"
+    )
+    if limits := len(likelihood.observed) - measurements:
+        figures += f", beside {count(limits, 'upper limit')}"
     if chance >= RARE:
-        return [Finding("note", f"The residuals are within the error budget ({figures}).")]
+        text = f"The residuals are within the error budget ({figures})."
+        sigma = likelihood.systematics
+        if any(np.ptp(samples[name]) for name in sigma.names):
+            size = np.median(np.array([typical[name] for name in sigma.names]) @ sigma.weights)
+            text += (
+                " That is no test of the model, since the systematics were fitted to them: they "
+                f"come to {size:.2f} mag at a typical point."
+            )
+        return [Finding("note", text)]
     ratio = np.sqrt(np.median(fit.chi_squared) / measurements)
     text = (
         f"The residuals are larger than the error budget allows, by a factor of {ratio:.1f} "
@@ -118,29 +141,35 @@ def _structure(fit: Misfit, rows: Rows, measurements: int) -> list[Finding]:
     # Residuals far smaller than their errors mislead nobody, whatever their pattern.
     if chance >= RARE or np.median(products.mean(axis=1)) < 0.15:
         return []
+    typical = min(np.median(correlation), 0.95)
+    # As for the mean of a first-order autoregressive series.
+    narrowing = np.sqrt((1 + typical) / (1 - typical))
     text = (
-        "The residuals run in streaks: neighbours in a band are correlated by "
-        f"{np.median(correlation):.2f}. The model misses something smooth, which independent "
-        "systematics count many times over, so the intervals are probably too narrow."
+        f"The residuals run in streaks: neighbours in a band are correlated by {typical:.2f}. The "
+        "model misses something smooth, which independent errors count many times over, so the "
+        f"intervals may be about {narrowing:.1f} times too narrow."
     )
-    return [Finding("warning", text)]
+    return [Finding("alarm" if narrowing >= 2 else "warning", text)]
 
 
-def _reach(model: LightCurveModel, rows: Rows, typical: Mapping[str, float]) -> list[Finding]:
+def _reach(
+    model: LightCurveModel, rows: Rows, data: Photometry, typical: Mapping[str, float]
+) -> list[Finding]:
     shines, simulated = model.reach(rows, typical)
+    is_detection = ~data.is_limit & ~(data.flux_ujy < 3 * data.flux_error_ujy)
     findings = []
     if (extended := shines & ~simulated).any():
         text = (
             "Outside the simulated times the model follows an assumed rise or decline, with a "
             f"growing error. Resting on that: {_name(rows, extended, most=40)}."
         )
-        findings.append(Finding("warning", text))
+        findings.append(Finding("warning" if (extended & is_detection).any() else "note", text))
     if not shines.all():
         text = (
-            "The model has no flux before its explosion, nor a kilonova in radio and X-rays. "
-            f"That holds for {_name(rows, ~shines)}."
+            f"The model has no flux for {_name(rows, ~shines)}: before the explosion, or in a band "
+            "where it does not shine."
         )
-        findings.append(Finding("note", text))
+        findings.append(Finding("warning" if (~shines & is_detection).any() else "note", text))
     return findings
 
 

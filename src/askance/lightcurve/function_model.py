@@ -4,10 +4,10 @@ import importlib.util
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -57,11 +57,12 @@ class FunctionModel(LightCurveModel):
         """The offered parameters that the function reads, found by tracing it once."""
         read: set[str] = set()
 
-        def call(values: dict[str, Array]) -> Array:
+        def call(*scalars: Array) -> Array:
+            values = dict(zip(offered, scalars, strict=True))
             return jnp.asarray(self.function(_Watched(values, read), rows.time.copy(), rows.names))
 
         try:
-            shape = jax.eval_shape(call, dict.fromkeys(offered, np.float64(1))).shape
+            shape = jax.eval_shape(call, *np.ones(len(offered))).shape
         except _NoSuchParameter as error:
             (name,) = error.args
             hint = f" There are priors for {', '.join(offered)}." if offered else ""
@@ -80,18 +81,19 @@ class FunctionModel(LightCurveModel):
         return {name: (-np.inf, np.inf) for name in offered if name in read}
 
     def bind(self, rows: Rows, ranges: Ranges) -> "_BoundFunction":
-        return _BoundFunction(self.function, rows.time.tobytes(), rows.names)
+        return _BoundFunction(self.function, rows, tuple(self.domain(rows, list(ranges))))
 
 
-class _BoundFunction(eqx.Module):
-    # The times stay concrete, so that the function may use NumPy on them.
-    function: Function = eqx.field(static=True)
-    time_bytes: bytes = eqx.field(static=True)
-    band: tuple[str, ...] = eqx.field(static=True)
+# Compared by identity, so each binding is compiled anew: the function's globals may have changed.
+@dataclass(frozen=True, eq=False)
+class _BoundFunction:
+    function: Function
+    rows: Rows
+    names: tuple[str, ...]
 
     def __call__(self, parameters: Mapping[str, Array]) -> Prediction:
-        time = np.frombuffer(self.time_bytes).copy()
-        magnitude = jnp.asarray(self.function(dict(parameters), time, self.band), float)
+        own = {name: parameters[name] for name in self.names}
+        magnitude = jnp.asarray(self.function(own, self.rows.time.copy(), self.rows.names), float)
         return Prediction.exact(jnp.minimum(magnitude, NO_FLUX))
 
 
@@ -110,6 +112,10 @@ class _Watched(dict):
         self._read.add(name)
         return super().__getitem__(name)
 
+    def __contains__(self, name: Any) -> bool:
+        self._read.add(name)
+        return super().__contains__(name)
+
     def __missing__(self, name: str) -> Array:
         raise _NoSuchParameter(name)
 
@@ -119,6 +125,9 @@ class _Watched(dict):
 
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
+
+    def keys(self) -> Any:
+        return dict.fromkeys(iter(self)).keys()
 
     def items(self) -> Any:
         return {name: self[name] for name in self}.items()

@@ -13,7 +13,7 @@ from askance.gaussian import Diagonal, LowRankUpdate, Prediction, log_probabilit
 from askance.lightcurve.components import LOG_FLUX_PER_MAGNITUDE
 from askance.lightcurve.model import BoundModel, is_dark
 from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
-from askance.lightcurve.systematics import Systematics
+from askance.lightcurve.systematics import Sigma
 
 # With no error of any kind a limit is a step; this keeps that defined.
 _LEAST_VARIANCE = 1e-20
@@ -38,7 +38,7 @@ class PhotometryLikelihood(eqx.Module):
     """
 
     model: BoundModel
-    systematics: Systematics = eqx.field(static=True)
+    systematics: Sigma
     form: str = eqx.field(static=True)
     magnitudes: int = eqx.field(static=True)
     measurements: int = eqx.field(static=True)
@@ -56,7 +56,7 @@ class PhotometryLikelihood(eqx.Module):
         cls,
         data: Photometry,
         model: BoundModel,
-        systematics: Systematics,
+        systematics: Sigma,
         detection_limit: np.ndarray,
         form: str,
         inflate: float,
@@ -113,7 +113,7 @@ class PhotometryLikelihood(eqx.Module):
 
     def expect(self, parameters: Mapping[str, Array], prediction: Prediction) -> Prediction:
         """The distribution of the data, in each row's own unit, with every error in it."""
-        systematic = self.systematics_scale * self.systematics.sigma(parameters)
+        systematic = self.systematics_scale * self.systematics(parameters)
         mean, variance = prediction.mean, prediction.variance + systematic**2
         expected = Prediction(mean, variance, prediction.factor)
         if self.magnitudes < self.measurements:

@@ -15,6 +15,7 @@ from askance.errors import InputError
 from askance.gaussian import Prediction
 from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate, is_within
 from askance.lightcurve.bands import Band
+from askance.lightcurve.observer import COLOURING
 from askance.precision import in_float64, is_traced
 
 # Inside the package a finite magnitude stands for no flux, which keeps gradients finite.
@@ -103,8 +104,15 @@ class LightCurveModel(abc.ABC):
         defaults = {name: x for name, x in self.defaults().items() if not isinstance(x, tuple)}
         values = checked_values(defaults | dict(parameters), list(domain), [])
         check_domain(values, domain)
+        if self.is_physical and is_traced([values[name] for name in COLOURING]):
+            raise InputError(
+                "redshift and dust cannot be traced here, since their range is not known. Give "
+                "them priors in a Problem, and trace its log_likelihood."
+            )
+        # A traced time shift is taken to be within a day.
+        unknown = {**domain, "timeshift": (-1.0, 1.0)}
         ranges = {
-            name: domain[name] if is_traced(x) else (float(x.min()), float(x.max()))
+            name: unknown[name] if is_traced(x) else (float(x.min()), float(x.max()))
             for name, x in values.items()
         }
         # Bound models are cached, so they must not hold tracers of a caller's jit.

@@ -27,19 +27,13 @@ DEFAULTS = {"timeshift": 0.0, "Ebv": 0.0, "Ebv_mw": 0.0}
 # These change the spectrum that a band sees. When sampled, they interpolate between projections.
 COLOURING = ("redshift", "Ebv", "Ebv_mw")
 
-_REDSHIFT_STEP = 0.015  # in ln(1 + z)
+_REDSHIFT_STEP = 0.01  # in ln(1 + z)
 _REDDENING_STEP = 0.35
 _R_V = 3.1
 # This much of a band's weight may lie beyond a model's wavelengths, and is left out.
 _NEGLIGIBLE_WEIGHT = 1e-3
 # Angstrom: 0.1 keV and 300 GHz.
 _X_RAY_EDGE, _RADIO_EDGE = 124.0, 1e7
-
-
-def timeshifts(support: tuple[float, float], count: int) -> np.ndarray:
-    """Up to `count` values across a prior's support, which may be unbounded."""
-    low, high = np.clip(support, -1e3, 1e3)
-    return np.unique(np.linspace(low, high, count))
 
 
 def source_days(parameters: Mapping[str, Any], time: Array | np.ndarray) -> Array:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from askance.errors import InputError, located, suggest
 from askance.inference.distributions import Uniform
 from askance.inference.findings import Finding
@@ -19,11 +21,15 @@ _DISTANCE_RATIO, _PECULIAR_REDSHIFT = 1.5, 0.003
 
 
 class Parameters(NamedTuple):
-    """`ranges` is what the priors allow; `domain` is where the bound model may be evaluated."""
+    """`ranges` is what the priors allow, and `model_ranges` the part of it that the model reads.
+
+    `domain` is where the bound model may be evaluated.
+    """
 
     priors: Priors
     derivations: tuple[observer.RedshiftFromDistance, ...]
     ranges: Ranges
+    model_ranges: Ranges
     domain: Ranges
     notes: list[Finding]
 
@@ -46,7 +52,11 @@ def resolve_parameters(
     names = [*stated.sampled, *stated.fixed]
     offered = [name for name in names if name not in (*FREE_SIGMA_NAMES, *systematics.parameters)]
     with located("model"):
-        domain = dict(model.domain(rows, offered + ["redshift"] * is_tied))
+        unstated = [
+            name for name in (*model.defaults(), *["redshift"] * is_tied) if name not in names
+        ]
+        domain = dict(model.domain(rows, offered + unstated))
+    read = [name for name in offered + unstated if name in domain]
     if is_tied:
         domain = {
             name: observer.DOMAIN[name] for name in ("luminosity_distance", "redshift")
@@ -84,6 +94,10 @@ def resolve_parameters(
         bound.append("luminosity_distance")
     domain |= {name: ranges[name] for name in bound}
     domain |= dict.fromkeys(systematics.parameters, (0.0, math.inf))
+    if model.is_physical and "timeshift" in priors.sampled:
+        # The error's directions are chosen for the times that a fit can visit in practice.
+        low, high = np.asarray(priors.sampled["timeshift"].quantile(np.array([1e-6, 1 - 1e-6])))
+        ranges["timeshift"] = float(low), float(high)
     with located("priors"):
         priors.check_constraints(ranges)
 
@@ -93,7 +107,9 @@ def resolve_parameters(
         notes.append(Finding("note", text))
     if model.is_physical:
         notes += _distance_against_redshift(ranges)
-    return Parameters(priors, derivations, ranges, domain, notes)
+    return Parameters(
+        priors, derivations, ranges, {name: ranges[name] for name in read}, domain, notes
+    )
 
 
 def _nearest(name: str, known: list[str]) -> str:

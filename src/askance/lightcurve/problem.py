@@ -1,6 +1,7 @@
 """Putting photometry, a model, priors and errors together into a Problem."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError, located
+from askance.inference.expressions import as_number
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import Ranges
@@ -18,7 +20,6 @@ from askance.lightcurve.bands import Band
 from askance.lightcurve.catalogue import ModelLike, load_model
 from askance.lightcurve.likelihood import PhotometryLikelihood, by_kind
 from askance.lightcurve.model import LightCurveModel, Rows
-from askance.lightcurve.observer import timeshifts
 from askance.lightcurve.parameters import resolve_parameters, split_priors
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.photometry_times import to_mjd
@@ -52,6 +53,11 @@ def photometry_problem(
         model = load_model(model)
     with located("photometry.trigger_time"):
         trigger = to_mjd(trigger_time)
+    if time_range is not None:
+        with located("photometry.time_range"):
+            if np.shape(time_range) != (2,):
+                raise InputError("give two times in days, as in [0.3, 10].")
+            time_range = as_number(time_range[0], "a time"), as_number(time_range[1], "a time")
     spelling = Spellings(photometry.band.tolist(), band_names or {})
     with located("photometry.bands"):
         bands = None if bands is None else [spelling(name) for name in bands]
@@ -70,7 +76,11 @@ def photometry_problem(
     rows = Rows.of(data.mjd - trigger, [curves.get(name, name) for name in data.band.tolist()])
     with located("photometry.detection_limit"):
         if isinstance(detection_limit, Mapping):
-            detection_limit = {spelling(name): x for name, x in detection_limit.items()}
+            detection_limit = {
+                str(spelling(name)): as_number(x, "a limit") for name, x in detection_limit.items()
+            }
+        elif detection_limit is not None:
+            detection_limit = as_number(detection_limit, "the limit")
         limits = detection_limits(data, detection_limit)
 
     stated, ties_redshift = split_priors(priors)
@@ -79,25 +89,35 @@ def photometry_problem(
     parameters = resolve_parameters(stated, ties_redshift, model, rows, bound_systematics)
     _check_bands(model, rows, data)
     with located("model"):
-        bound = model.bind(rows, parameters.ranges)
+        bound = model.bind(rows, parameters.model_ranges)
     _check_reach(model, rows, data, parameters.ranges)
 
     example = dict.fromkeys(parameters.ranges, np.float64(1))
     likelihood = PhotometryLikelihood.of(
-        data, bound, bound_systematics, limits, error.form, error.inflate, example
+        data, bound, bound_systematics.sigma, limits, error.form, error.inflate, example
     )
-    term = PhotometryTerm(data, left_out, trigger, rows, model, parameters.ranges, likelihood)
+    term = PhotometryTerm(
+        data, left_out, trigger, rows, model, parameters.model_ranges, bound_systematics, likelihood
+    )
     term.check_errors()
-    notes += [Finding("note", text) for text in (*photometry.notes, *bound_systematics.notes)]
+    notes += [Finding("note", text) for text in photometry.notes]
+    if (np.isfinite(limits) & data.is_flux).any():
+        text = (
+            "The detection limit does not apply to rows given as fluxes, which it did not select."
+        )
+        notes.append(Finding("note", text))
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", str(trigger_time).strip()):
+        text = f"The trigger, {trigger_time}, has no time of day, and is taken as midnight UTC."
+        notes.append(Finding("warning", text))
     notes += parameters.notes + term.notes(error)
     record = {
         "photometry": {
             "source": photometry.source,
             "trigger_time": trigger,
-            "time_range": time_range and [float(end) for end in time_range],
+            "time_range": time_range and list(time_range),
             "bands": list(dict.fromkeys(rows.names)),
-            "band_names": dict(band_names or {}),
-            "band_curves": {name: _describe(curve) for name, curve in curves.items()},
+            "band_names": {str(name): str(x) for name, x in (band_names or {}).items()},
+            "band_curves": {str(name): _describe(curve) for name, curve in curves.items()},
             "detection_limit": detection_limit,
             "points": len(data),
             "points_left_out": len(left_out),
@@ -124,9 +144,7 @@ def photometry_problem(
 def _frozen(problem: Problem, term: PhotometryTerm, error: ModelError) -> Problem:
     if isinstance(error.frozen, Mapping):
         # The systematics play no part in the model's error, so the point need not give them.
-        sampled = [
-            x for x in problem.priors.sampled if x in term.log_likelihood.systematics.parameters
-        ]
+        sampled = [x for x in problem.priors.sampled if x in term.systematics.parameters]
         spare = {name: problem.priors.support(name)[0] for name in sampled}
         with located("model_error.frozen"):
             point = problem.complete(spare | dict(error.frozen))
@@ -149,12 +167,15 @@ def _check_bands(model: LightCurveModel, rows: Rows, data: Photometry) -> None:
 
 def _check_reach(model: LightCurveModel, rows: Rows, data: Photometry, ranges: Ranges) -> None:
     """Refuse data that no explosion time within the prior could bring within the model's reach."""
-    shifts = timeshifts(ranges.get("timeshift", (0, 0)), 201)
+    if not model.is_physical:
+        return
+    earliest, latest = ranges["timeshift"]
+    shifts = np.unique(np.linspace(earliest, latest, 201))
     shines, simulated = np.any(
         [
             model.reach(rows, {"timeshift": shift, "redshift": redshift})
             for shift in shifts
-            for redshift in set(ranges.get("redshift", (0,)))
+            for redshift in set(ranges["redshift"])
         ],
         axis=0,
     )

@@ -84,7 +84,7 @@ class SpectralModel(LightCurveModel):
         knot_step = math.log(knot_times[1] / knot_times[0])
 
         # The times that each row can stand for, from the least to the greatest.
-        shifts = observer.timeshifts(timeshifts, 5)
+        shifts = np.unique(np.linspace(timeshifts[0], timeshifts[1], 5))
         redshifts = np.unique([colouring[0][0], colouring[0][-1]])
         days = np.array(
             [
@@ -94,7 +94,9 @@ class SpectralModel(LightCurveModel):
         )[:, channel >= 0]
         knots = np.log(np.clip(days, *self.time_range) / knot_times[0]) / knot_step
         visited = channel[channel >= 0] * len(knot_times) + np.rint(knots).astype(int)
-        sides = {"rise": days < self.time_range[0], "decline": days > self.time_range[1]}
+        # A time shift may stray beyond the range that it was bound for.
+        outside = {"rise": days < self.time_range[0], "decline": days > self.time_range[1]}
+        sides = [side for side, rows in outside.items() if rows.any() or len(shifts) > 1]
 
         varied = {name: x for name, x in zip(observer.COLOURING, colouring, strict=True) if x[1:]}
         emulator = self.surrogate.emulator
@@ -110,9 +112,7 @@ class SpectralModel(LightCurveModel):
             knot_step=knot_step,
             scatter=about["scatter"],
             time_range=self.time_range,
-            extensions=tuple(
-                (side, about[side][0], about[side][1]) for side in sides if sides[side].any()
-            ),
+            extensions=tuple((side, about[side][0], about[side][1]) for side in sides),
         )
 
     def _tabulate(self, bands: tuple[Band, ...], colouring: Colouring) -> tuple[Array, np.ndarray]:

@@ -16,6 +16,7 @@ from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.selection import where
+from askance.lightcurve.systematics import Systematics
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class PhotometryTerm:
     rows: Rows
     model: LightCurveModel
     ranges: Ranges
+    systematics: Systematics
     log_likelihood: PhotometryLikelihood
 
     @property
@@ -34,9 +36,7 @@ class PhotometryTerm:
 
     @property
     def has_systematics(self) -> bool:
-        systematics = self.log_likelihood.systematics
-        ends = [self.ranges[name][1] for name in systematics.parameters]
-        return max(ends, default=systematics.fixed_sigma or 0) > 0
+        return self.systematics.largest > 0
 
     def check_errors(self) -> None:
         exact = self.data.mag_error == 0
@@ -47,7 +47,9 @@ class PhotometryTerm:
             )
 
     def notes(self, error: ModelError) -> list[Finding]:
-        notes = []
+        notes = [
+            Finding("note", x) for x in (self.systematics.description, *self.systematics.notes)
+        ]
         if error.inflate != 1:
             text = (
                 f"NOT FOR QUOTATION: this is a stress test, with the model's error multiplied by "

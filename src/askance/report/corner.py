@@ -74,7 +74,9 @@ def corner_plot(samples: Mapping[str, np.ndarray], truth: Mapping[str, float]) -
                 rotation=90,
                 ma="center",
             )
-        for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*limits[name]):
+        for tick in MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3).tick_values(
+            *limits[name]
+        ):
             if 0.02 < (at := float(scaled(name, tick))) < _SIDE - 0.02:
                 text = f"{round(tick, 12) + 0:.6g}".replace("-", "\N{MINUS SIGN}")
                 frames.append(np.array([[column + at, 0], [column + at, 0.05]]))

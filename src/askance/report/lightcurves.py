@@ -18,9 +18,9 @@ from askance.inference.parameters import evaluate
 from askance.lightcurve.bands import Band, load_band
 from askance.lightcurve.checks import misfit, thinned
 from askance.lightcurve.components import BoundSum
-from askance.lightcurve.model import BoundModel, Rows, is_dark
+from askance.lightcurve.model import BoundModel, Rows
 from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
-from askance.lightcurve.systematics import Systematics
+from askance.lightcurve.systematics import Sigma
 from askance.lightcurve.term import PhotometryTerm
 from askance.report.canvas import INK, MODEL, MUTED, SERIES, panels
 
@@ -39,12 +39,12 @@ class Curves(NamedTuple):
 
 class _Curves(eqx.Module):
     model: BoundModel
-    systematics: Systematics = eqx.field(static=True)
+    sigma: Sigma
 
     def __call__(self, parameters: Mapping[str, Array]) -> Array:
         prediction = self.model(parameters)
         parts = self.model.each(parameters) if isinstance(self.model, BoundSum) else []
-        columns = prediction.mean, prediction.std, self.systematics.sigma(parameters)
+        columns = prediction.mean, prediction.std, self.sigma(parameters)
         return jnp.stack([*columns, *(part.mean for part in parts)])
 
 
@@ -63,6 +63,10 @@ class PhotometryFigures:
             margin = 0.06 * (last - first) or 0.5
             start = max(first - margin, first / 2) if first > 0 else first - margin
             self.days = np.linspace(start, last + margin, _CURVE_POINTS)
+            if term.model.is_physical:
+                # A kilonova changes fastest just after its explosion.
+                early = np.median(samples["timeshift"]) + np.geomspace(0.03, 5, _CURVE_POINTS // 2)
+                self.days = np.union1d(self.days, np.clip(early, start, last))
         rows = Rows.of(
             np.tile(self.days, len(self.bands)),
             [by_name[name] for name in self.bands for _ in self.days],
@@ -72,7 +76,7 @@ class PhotometryFigures:
     def _evaluate(self, rows: Rows) -> Curves:
         term, likelihood = self.term, self.term.log_likelihood
         bound = term.model.bind(rows, term.ranges)
-        function = _Curves(bound, likelihood.systematics.at(rows.time, rows.names))
+        function = _Curves(bound, term.systematics.at(rows.time, rows.names).sigma)
         values = np.asarray(evaluate(function, thinned(self.samples))).swapaxes(0, 1)
         mean, std, systematic, *parts = values.reshape(*values.shape[:2], len(self.bands), -1)
         names = bound.names if isinstance(bound, BoundSum) and len(parts) > 1 else ()
@@ -80,29 +84,37 @@ class PhotometryFigures:
         return Curves(mean, std, systematic, dict(zip(names, parts, strict=False)))
 
     def light_curves(self) -> Figure:
-        figure, all_axes = self._panels(2.35, "AB magnitude")
-        curves, term = self.curves, self.term
-        left_out = term.left_out
+        curves, term, left_out = self.curves, self.term, self.term.left_out
+        in_flux = set(term.data.band[term.data.is_flux])
+        units = ["AB magnitude"] * (in_flux != set(self.bands)) + ["flux, \N{MICRO SIGN}Jy"] * bool(
+            in_flux
+        )
+        figure, all_axes = self._panels(2.35, " or ".join(units))
         for index, (band, axes) in enumerate(zip(self.bands, all_axes, strict=True)):
+            as_flux = band in in_flux
+            drawn = _to_flux if as_flux else _visible
             mean, error = curves.mean[:, index], curves.model_error[:, index]
-            median = _visible(np.median(mean, axis=0))
+            median = drawn(np.median(mean, axis=0))
             spreads = np.hypot(error, curves.systematic[:, index]), error
             for spread, (_, alpha) in zip(spreads, _BANDS, strict=True):
-                edges = _visible(_central_90(mean, spread))
+                edges = drawn(_central_90(mean, spread))
                 axes.fill_between(self.days, *edges, color=MODEL, alpha=alpha, lw=0)
             for part, colour in zip(curves.components.values(), self._colours(), strict=False):
-                axes.plot(
-                    self.days, _visible(np.median(part[:, index], axis=0)), "--", c=colour, lw=1
-                )
+                axes.plot(self.days, drawn(np.median(part[:, index], axis=0)), "--", c=colour, lw=1)
             axes.plot(self.days, median, color=MODEL, lw=1.4)
-            self._plot_data(axes, left_out.select(left_out.band == band), MUTED)
-            shown = self._plot_data(axes, term.data.select(term.data.band == band), INK)
-            brightest = np.nanmin([*shown, *median, 99])
-            axes.set_ylim(max(np.nanmax([*shown, 0]), brightest + 1) + 1.0, brightest - 0.9)
-            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+            self._plot_data(axes, left_out.select(left_out.band == band), MUTED, as_flux)
+            shown = self._plot_data(axes, term.data.select(term.data.band == band), INK, as_flux)
+            if as_flux:
+                low, high = min(shown.min(), 0), np.nanmax([*shown, *median])
+                axes.set_ylim(low - 0.08 * (high - low), high + 0.3 * (high - low))
+                axes.yaxis.set_major_locator(MaxNLocator(5))
+            else:
+                brightest = np.nanmin([*shown, *median])
+                axes.set_ylim(max(shown.max(), brightest + 1) + 1.0, brightest - 0.9)
+                axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
         legend: dict[str, Line2D | Patch] = {"data": Line2D([], [], c=INK, marker="o", ms=4, ls="")}
-        if np.isnan(_magnitudes(term.data)[1]).any():
+        if term.data.is_limit.any():
             legend["upper limit"] = Line2D([], [], c=INK, marker="v", mfc="none", ls="")
         if len(left_out):
             legend["left out"] = Line2D([], [], c=MUTED, marker="o", ms=4, ls="")
@@ -118,9 +130,7 @@ class PhotometryFigures:
         return figure
 
     def residuals(self) -> Figure:
-        figure, all_axes = self._panels(
-            1.35, "data \N{MINUS SIGN} model, in standard deviations", 0.1
-        )
+        figure, all_axes = self._panels(1.35, "residual, \N{GREEK SMALL LETTER SIGMA}", 0.1)
         term = self.term
         scores = np.median(misfit(term.log_likelihood, self.samples).scores, axis=0)
         reach = np.max(np.abs(scores[~term.data.is_limit]), initial=3) * 1.15
@@ -129,16 +139,16 @@ class PhotometryFigures:
             axes.axhline(0, color=MODEL, lw=1)
             for is_limit, style in ((False, "o"), (True, "v")):
                 rows = (term.data.band == band) & (term.data.is_limit == is_limit)
-                shown = np.clip(scores[rows], -0.92 * reach, 0.92 * reach)
+                shown = np.clip(scores[rows], -0.9 * reach, 0.9 * reach)
                 fill = "none" if is_limit else INK
                 axes.plot(term.rows.time[rows], shown, style, color=INK, mfc=fill, ms=4 + is_limit)
-            axes.set_ylim(reach, -reach)
+            axes.set_ylim(reach, -1.45 * reach)
             axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, symmetric=True))
         return figure
 
     def errors(self) -> Figure:
         """The three errors side by side, against time."""
-        figure, all_axes = self._panels(1.45, "standard deviation, mag")
+        figure, all_axes = self._panels(1.45, "error, mag")
         term, curves = self.term, self.curves
         systematic = np.quantile(curves.systematic, [0.5, 0.05, 0.95], axis=0)
         model_error = np.median(curves.model_error, axis=0)
@@ -149,7 +159,9 @@ class PhotometryFigures:
             handles = [
                 *axes.plot(self.days, systematic[0, index], color=SERIES[2]),
                 *axes.plot(self.days, model_error[index], color=MODEL),
-                *axes.plot(term.rows.time[rows], _magnitudes(term.data)[1][rows], ".", color=INK),
+                *axes.plot(
+                    term.rows.time[rows], _in_magnitudes(term.data)[1][rows], ".", color=INK
+                ),
             ]
             axes.set_ylim(0, top)
             axes.yaxis.set_major_locator(MaxNLocator(3))
@@ -188,19 +200,27 @@ class PhotometryFigures:
         figure.supylabel(label, size=9, x=0.01)
         return figure, all_axes
 
-    def _plot_data(self, axes: Axes, data: Photometry, colour: str) -> np.ndarray:
-        days, (magnitude, error) = data.mjd - self.term.trigger_mjd, _magnitudes(data)
-        seen = np.isfinite(error)
-        if seen.any():
-            axes.errorbar(
-                days[seen], magnitude[seen], error[seen], fmt="o", c=colour, ms=3.5, lw=0.9
-            )
-        axes.plot(days[~seen], magnitude[~seen], "v", color=colour, mfc="none")
-        return magnitude
+    def _plot_data(self, axes: Axes, data: Photometry, colour: str, as_flux: bool) -> np.ndarray:
+        days = data.mjd - self.term.trigger_mjd
+        values, errors = _in_flux(data) if as_flux else _in_magnitudes(data)
+        if (seen := np.isfinite(errors)).any():
+            axes.errorbar(days[seen], values[seen], errors[seen], fmt="o", c=colour, ms=3.5, lw=0.9)
+        axes.plot(days[~seen], values[~seen], "v", color=colour, mfc="none")
+        return values
 
 
-def _magnitudes(data: Photometry) -> tuple[np.ndarray, np.ndarray]:
-    """For drawing only: a flux under three times its error appears as a limit, with error NaN."""
+def _to_flux(magnitude: np.ndarray) -> np.ndarray:
+    return 10 ** (0.4 * (MICROJANSKY_ZERO_POINT - magnitude))
+
+
+def _in_flux(data: Photometry) -> tuple[np.ndarray, np.ndarray]:
+    """Values and errors for drawing; a limit's error is NaN."""
+    flux = np.where(data.is_flux, data.flux_ujy, _to_flux(data.mag))
+    return flux, np.where(data.is_flux, data.flux_error_ujy, flux * data.mag_error / 1.0857)
+
+
+def _in_magnitudes(data: Photometry) -> tuple[np.ndarray, np.ndarray]:
+    """The same; a flux under three times its error becomes a limit."""
     flux = np.maximum(data.flux_ujy, 3 * data.flux_error_ujy)
     error = np.where(data.flux_ujy >= flux, 1.0857 * data.flux_error_ujy / flux, np.nan)
     magnitude = np.where(data.is_flux, MICROJANSKY_ZERO_POINT - 2.5 * np.log10(flux), data.mag)
@@ -215,7 +235,8 @@ def _central_90(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
 
 
 def _visible(magnitude: np.ndarray) -> np.ndarray:
-    return np.where(is_dark(magnitude), np.nan, magnitude)  # type: ignore[arg-type]
+    """No flux lies far below the axes, so that curves and bands run off them."""
+    return np.minimum(magnitude, 99)
 
 
 def _wavelength(band: str | Band) -> float:

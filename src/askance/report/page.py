@@ -12,15 +12,24 @@ from matplotlib.figure import Figure
 from askance.files import replacing
 from askance.inference.problem import Problem
 from askance.inference.result import Result
+from askance.lightcurve.systematics import FREE_SIGMA_NAMES
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 from askance.report.budget import budget_figure
 from askance.report.canvas import data_uri, styled
 from askance.report.corner import corner_plot
 from askance.report.lightcurves import PhotometryFigures
-from askance.report.text import rounded
+from askance.report.text import LEVEL_NAMES, priors_in_force, rounded
 
 _MOST_IN_CORNER = 16
+_UNITS = {
+    "log10_mej": "M\N{SUN}",
+    "log10_vej": "c",
+    "luminosity_distance": "Mpc",
+    "timeshift": "days",
+    "Ebv": "mag",
+    "Ebv_mw": "mag",
+}
 
 
 @in_float64
@@ -49,7 +58,7 @@ def figures(problem: Problem, result: Result) -> dict[str, Figure]:
             0.5,
             0.5,
             "NOT FOR QUOTATION",
-            size=40,
+            size=4 * figure.get_figwidth(),
             color="#b42318",
             alpha=0.15,
             ha="center",
@@ -80,7 +89,10 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
         citations=sorted(
             {x["cite"] for x in models.get("components", {0: models}).values() if "cite" in x}
         ),
-        priors=run.get("priors") or problem.priors.describe(),
+        priors=priors_in_force(problem),
+        units={name: _unit(name) for name in result.samples},
+        level_names=LEVEL_NAMES,
+        has_model_error=any(getattr(term, "has_model_error", False) for term in problem.terms),
         truth=run.get("truth", {}),
         has_fluxes=np.isfinite(result.observed.get("flux_ujy", np.nan)).any(),
         rounded=rounded,
@@ -94,9 +106,15 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
+def _unit(name: str) -> str:
+    if name.startswith(("syserr_", *FREE_SIGMA_NAMES)):
+        return "mag"
+    return _UNITS.get(name.rpartition(".")[2], "")
+
+
 def _main_parameters(problem: Problem) -> list[str]:
     terms = [term for term in problem.terms if isinstance(term, PhotometryTerm)]
-    nuisance = {name for term in terms for name in term.log_likelihood.systematics.parameters}
+    nuisance = {name for term in terms for name in term.systematics.parameters}
     return [name for name in problem.priors.sampled if name not in nuisance]
 
 

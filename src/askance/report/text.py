@@ -1,6 +1,7 @@
 """Problems and results in plain text."""
 
 import math
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from askance.inference.problem import Problem
     from askance.inference.result import Result
 
-_MARKS = {"alarm": "!!", "warning": " !", "note": " -"}
+LEVEL_NAMES = {"alarm": "Stop", "warning": "Caveat", "note": "Note"}
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -29,9 +30,16 @@ def rounded(value: float, interval: Mapping[str, float]) -> str:
     return f"{value:.{max(math.floor(math.log10(abs(value) or width)) - place, 1)}e}"
 
 
-def problem_text(problem: "Problem") -> str:
+def priors_in_force(problem: "Problem") -> dict[str, str]:
+    """With long numbers cut to six figures; the result's files keep them whole."""
     priors = problem.record.get("priors") or problem.priors.describe()
-    return "\n".join(["Priors in force", table(list(priors.items())), *_findings(problem.notes)])
+    long_number = re.compile(r"\d\.\d{12,}(e[-+]\d+)?")
+    return {k: long_number.sub(lambda x: f"{float(x[0]):.6g}", text) for k, text in priors.items()}
+
+
+def problem_text(problem: "Problem") -> str:
+    priors = table(list(priors_in_force(problem).items()))
+    return "\n".join(["Priors in force", priors, "", *_findings(problem.notes)])
 
 
 def result_text(result: "Result") -> str:
@@ -42,13 +50,18 @@ def result_text(result: "Result") -> str:
         ess = f"{x['ess']:.0f}" if "ess" in x else "derived"
         rows.append([name, *numbers, ess, rounded(truth[name], x) if name in truth else ""])
     evidence = f"  ln Z = {result.log_evidence:.2f} +- {result.log_evidence_error:.2f}"
-    return "\n".join(["Verdict", *_findings(result.findings), "", table(rows), "", evidence])
+    return "\n".join(
+        [f"Verdict: {result.verdict}", *_findings(result.findings), "", table(rows), "", evidence]
+    )
 
 
 def _findings(findings: Sequence["Finding"]) -> list[str]:
     return [
         textwrap.fill(
-            f"{_MARKS[level]} {text}", 100, subsequent_indent="   ", break_on_hyphens=False
+            f"  {LEVEL_NAMES[level]:7} {text}",
+            100,
+            subsequent_indent=" " * 10,
+            break_on_hyphens=False,
         )
         for level, text in findings
     ]

@@ -1,5 +1,6 @@
 """Fitting a Problem, and writing its three files."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBars
 
 from askance.errors import InputError
+from askance.inference.findings import count
 from askance.inference.posterior import solve
 from askance.inference.problem import Problem
 from askance.inference.result import Result
@@ -40,10 +42,15 @@ def fit(
         with _progress(progress) as report:
             return solve(problem, seed, {}, report, budget)
 
-    folder, identity = Path(out), fingerprint(problem, seed)
+    folder, identity = Path(out), fingerprint(problem, seed, budget)
     with claimed(folder):
         checkpoints = Checkpoints(folder, identity)
         result = None if overwrite else _finished(folder, identity)
+        if progress and (result or checkpoints):
+            news = (
+                "is finished" if result else f"goes on, with {count(len(checkpoints), 'run')} done"
+            )
+            print(f"The fit in {folder} {news}.", file=sys.stderr)
         if result is None:
             with _progress(progress) as report:
                 result = solve(problem, seed, checkpoints, report, budget)

@@ -22,13 +22,21 @@ CHECKPOINT_VERSION = 1
 
 
 @in_float64
-def fingerprint(problem: Problem, seed: int) -> str:
+def fingerprint(problem: Problem, seed: int, with_budget: bool) -> str:
     """Identifies a fit. Values of the likelihood catch changes that no file's checksum shows."""
     positions = np.random.default_rng(0).standard_normal((64, problem.target.dimension))
     values = [f"{value:.6g}" for value in log_likelihoods_at(problem.target, positions)[0]]
     # The path of the data depends on where the command was typed; the points have a checksum.
     record = {**problem.record, "photometry": {**problem.record.get("photometry", {}), "source": 0}}
-    facts = [__version__, CHECKPOINT_VERSION, seed, record, problem.priors.describe(), values]
+    facts = [
+        __version__,
+        CHECKPOINT_VERSION,
+        seed,
+        with_budget,
+        record,
+        problem.priors.describe(),
+        values,
+    ]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
 

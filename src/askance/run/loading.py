@@ -49,6 +49,8 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     if "file" in priors:
         with located("priors.file"):
             priors = read_prior_file(find(priors.pop("file"))) | priors
+    if isinstance(systematics, str) and re.fullmatch(r"\s*-?\d*\.?\d+\s*", systematics):
+        systematics = float(systematics)
     if isinstance(systematics, str):
         with located("systematics"):
             systematics = read_yaml(find(systematics))

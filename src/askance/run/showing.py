@@ -13,6 +13,13 @@ from askance.errors import InputError
 def describe_file(path: Path, as_csv: bool) -> str:
     if path.is_dir() or (path.suffix == ".nc" and path.is_file()):
         return _result(path, as_csv)
+    if path.suffix.lower() in (".yaml", ".yml"):
+        if as_csv:
+            raise InputError("--csv is for photometry and results, not for a run file.")
+        from askance.report.text import problem_text
+        from askance.run.loading import load_run
+
+        return problem_text(load_run(path))
     is_name = not path.exists() and str(path).isidentifier()
     if is_name or h5py.is_hdf5(path):
         if as_csv:
