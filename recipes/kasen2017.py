@@ -24,7 +24,7 @@ ABOUT = {
     "cite": "Kasen, Metzger, Barnes, Quataert & Ramirez-Ruiz 2017, Nature 551, 80",
     "time_range": [0.2, 14.0],
     "scatter": 0.02,  # the simulations' Monte Carlo noise where they are bright
-    "rise": [2.0, 2.0],
+    "rise": [2.0, 1.2],
     "decline": [-3.0, 2.0],
 }
 BUILT_IN = Path(__file__).parents[1] / "src/askance/lightcurve/builtin/kasen2017.h5"

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
 from askance.errors import InputError
 from askance.inference.parameters import evaluate
@@ -23,8 +23,8 @@ from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
 from askance.lightcurve.systematics import Sigma
 from askance.lightcurve.term import PhotometryTerm
 from askance.report.canvas import INK, MODEL, MUTED, SERIES, panels
+from askance.report.time_axis import TimeAxis
 
-_CURVE_POINTS = 70
 _BANDS = (("with systematics", 0.13), ("with model error", 0.3))
 
 
@@ -55,18 +55,9 @@ class PhotometryFigures:
         self.term, self.samples = term, samples
         by_name = dict(zip(term.rows.names, term.rows.band, strict=True))
         self.bands = sorted(by_name, key=lambda name: _wavelength(by_name[name]))
-        first, last = term.rows.time.min(), term.rows.time.max()
-        self.is_log = first > 0 and last > 8 * first
-        if self.is_log:
-            self.days = np.geomspace(first / 1.25, last * 1.25, _CURVE_POINTS)
-        else:
-            margin = 0.06 * (last - first) or 0.5
-            start = max(first - margin, first / 2) if first > 0 else first - margin
-            self.days = np.linspace(start, last + margin, _CURVE_POINTS)
-            if term.model.is_physical:
-                # A kilonova changes fastest just after its explosion.
-                early = np.median(samples["timeshift"]) + np.geomspace(0.03, 5, _CURVE_POINTS // 2)
-                self.days = np.union1d(self.days, np.clip(early, start, last))
+        explosion = np.median(samples["timeshift"]) if term.model.is_physical else None
+        self.time_axis = TimeAxis(term.rows.time, explosion)
+        self.days = self.time_axis.days
         rows = Rows.of(
             np.tile(self.days, len(self.bands)),
             [by_name[name] for name in self.bands for _ in self.days],
@@ -181,16 +172,8 @@ class PhotometryFigures:
         )
         all_axes = []
         for index, band in enumerate(self.bands):
-            axes = figure.add_subplot(grid[index], xscale="log" if self.is_log else "linear")
-            axes.set_xlim(self.days[0], self.days[-1])
-            if self.is_log:
-                steps = [1, 2, 5] if self.days[-1] < 300 * self.days[0] else [1]
-                ticks = np.outer(10.0 ** np.arange(-7, 7), steps).ravel()
-                axes.xaxis.set_major_locator(
-                    FixedLocator(ticks[(ticks >= self.days[0]) & (ticks <= self.days[-1])])
-                )
-                axes.xaxis.set_minor_locator(NullLocator())
-                axes.xaxis.set_major_formatter("{x:g}")
+            axes = figure.add_subplot(grid[index])
+            self.time_axis.apply(axes)
             axes.tick_params(labelbottom=index + columns >= count, direction="in")
             axes.text(
                 0.97, 0.95, band, transform=axes.transAxes, ha="right", va="top", weight="bold"
