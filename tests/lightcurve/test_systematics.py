@@ -161,7 +161,6 @@ def test_data_at_one_time_need_a_range_or_one_node():
         ({"prior": "Uniform(0, 1)"}, "not both"),
         ({"prior": "Constraint"}, "expected a distribution"),
         ({"filters": ["ps1::g"]}, "takes no list"),
-        ({"correlation": {"time": 1}}, "not supported"),
     ],
 )
 def test_faults_in_a_group_name_it(changes, message):

@@ -11,6 +11,7 @@ from jax import Array
 
 from askance.gaussian import Diagonal, LowRankUpdate, Prediction, log_probability_positive
 from askance.lightcurve.components import LOG_FLUX_PER_MAGNITUDE
+from askance.lightcurve.correlation import Correlation
 from askance.lightcurve.model import BoundModel, is_dark
 from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
 from askance.lightcurve.systematics import Sigma
@@ -39,6 +40,7 @@ class PhotometryLikelihood(eqx.Module):
 
     model: BoundModel
     systematics: Sigma
+    correlations: tuple[Correlation, ...]
     form: str = eqx.field(static=True)
     magnitudes: int = eqx.field(static=True)
     measurements: int = eqx.field(static=True)
@@ -57,6 +59,7 @@ class PhotometryLikelihood(eqx.Module):
         data: Photometry,
         model: BoundModel,
         systematics: Sigma,
+        correlations: tuple[Correlation, ...],
         detection_limit: np.ndarray,
         form: str,
         inflate: float,
@@ -73,6 +76,7 @@ class PhotometryLikelihood(eqx.Module):
         return cls(
             model=model,
             systematics=systematics,
+            correlations=correlations,
             form=form,
             magnitudes=int(is_magnitude.sum()),
             measurements=int((~data.is_limit).sum()),
@@ -114,8 +118,11 @@ class PhotometryLikelihood(eqx.Module):
     def expect(self, parameters: Mapping[str, Array], prediction: Prediction) -> Prediction:
         """The distribution of the data, in each row's own unit, with every error in it."""
         systematic = self.systematics_scale * self.systematics(parameters)
-        mean, variance = prediction.mean, prediction.variance + systematic**2
-        expected = Prediction(mean, variance, prediction.factor)
+        smooth = [correlation(parameters) for correlation in self.correlations]
+        white_share = 1 - sum(jnp.sum(factor**2, axis=1) for factor in smooth)
+        mean, variance = prediction.mean, prediction.variance + white_share * systematic**2
+        factor = jnp.hstack([prediction.factor, *(systematic[:, None] * x for x in smooth)])
+        expected = Prediction(mean, variance, factor)
         if self.magnitudes < self.measurements:
             row = np.arange(len(mean))
             is_flux = (row >= self.magnitudes) & (row < self.measurements)

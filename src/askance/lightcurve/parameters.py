@@ -94,6 +94,7 @@ def resolve_parameters(
         bound.append("luminosity_distance")
     domain |= {name: ranges[name] for name in bound}
     domain |= dict.fromkeys(systematics.parameters, (0.0, math.inf))
+    domain |= {name: ranges[name] for group in systematics.correlated for name in group.parameters}
     if model.is_physical and "timeshift" in priors.sampled:
         # The error's directions are chosen for the times that a fit can visit in practice.
         low, high = np.asarray(priors.sampled["timeshift"].quantile(np.array([1e-6, 1 - 1e-6])))

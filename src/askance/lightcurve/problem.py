@@ -18,6 +18,7 @@ from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit
 from askance.lightcurve.bands import Band
 from askance.lightcurve.catalogue import ModelLike, load_model
+from askance.lightcurve.correlation import bind_correlation
 from askance.lightcurve.likelihood import PhotometryLikelihood, by_kind
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.parameters import resolve_parameters, split_priors
@@ -92,9 +93,22 @@ def photometry_problem(
         bound = model.bind(rows, parameters.model_ranges)
     _check_reach(model, rows, data, parameters.ranges)
 
+    with located("systematics"):
+        correlations = tuple(
+            bind_correlation(group, rows, parameters.ranges)
+            for group in bound_systematics.correlated
+        )
+
     example = dict.fromkeys(parameters.ranges, np.float64(1))
     likelihood = PhotometryLikelihood.of(
-        data, bound, bound_systematics.sigma, limits, error.form, error.inflate, example
+        data,
+        bound,
+        bound_systematics.sigma,
+        correlations,
+        limits,
+        error.form,
+        error.inflate,
+        example,
     )
     term = PhotometryTerm(
         data, left_out, trigger, rows, model, parameters.model_ranges, bound_systematics, likelihood

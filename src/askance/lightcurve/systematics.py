@@ -4,7 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -33,6 +33,14 @@ class NodeGroup:
     parameters: tuple[str, ...]
 
 
+class CorrelatedGroup(NamedTuple):
+    """Errors are correlated within each block of bands. `parameters`: time, wavelength, white."""
+
+    name: str
+    blocks: list[tuple[str, ...]]
+    parameters: tuple[str, ...]
+
+
 class Sigma(eqx.Module):
     """The standard deviation of each row: `weights` (names, N) on the named parameters, or on 1."""
 
@@ -53,8 +61,9 @@ class Systematics:
     largest: float  # that the priors allow
     fixed_sigma: float | None = None
     parameters: tuple[str, ...] = ()
-    priors: dict[str, Prior] = field(default_factory=dict)
+    priors: dict[str, Prior | float] = field(default_factory=dict)
     groups: tuple[NodeGroup, ...] = ()
+    correlated: tuple[CorrelatedGroup, ...] = ()
     notes: tuple[str, ...] = ()
     sigma: Sigma = field(init=False, repr=False)
 
@@ -67,7 +76,8 @@ class Systematics:
             weights = _node_weights(self.groups, self.time, self.band)
         else:
             weights = np.full((1, len(self.band)), 1.0 if self.parameters else self.fixed_sigma)
-        object.__setattr__(self, "sigma", Sigma(self.parameters, weights))
+        names = tuple(name for group in self.groups for name in group.parameters)
+        object.__setattr__(self, "sigma", Sigma(names or self.parameters, weights))
 
     def at(self, time: np.ndarray, band: Sequence[str]) -> "Systematics":
         """The same nodes and parameters on other rows."""
@@ -127,6 +137,8 @@ def _bind_nodes(
         raise InputError("there are no data for the systematics to apply to.")
     groups: list[NodeGroup] = []
     node_priors: dict[str, Prior] = {}
+    correlated: dict[str, CorrelatedGroup] = {}
+    settings: dict[str, Prior | float] = {}
     for group, name, bands in _share_out(read_groups(setting), band, notes):
         with located(group.name):
             times = _default_times(group, time, time_range) if group.times is None else group.times
@@ -135,7 +147,12 @@ def _bind_nodes(
                 raise InputError(f"two groups both have a parameter {names[0]}. Rename one.")
         groups.append(NodeGroup(name, bands, times, names))
         node_priors |= dict.fromkeys(names, group.prior)
-    overridden = [name for name in node_priors if name in priors.sampled | priors.fixed]
+        if group.correlation:
+            new = CorrelatedGroup(group.name, [], tuple(group.correlation))
+            correlated.setdefault(group.name, new).blocks.append(bands)
+            settings |= group.correlation
+    settings = node_priors | settings
+    overridden = [name for name in settings if name in priors.sampled | priors.fixed]
     for name in overridden:
         refuse_negative(name, priors.support(name)[0])
         notes.append(f"The group's prior for {name} is set aside: the run gives it its own.")
@@ -145,13 +162,14 @@ def _bind_nodes(
     return Systematics(
         time,
         band,
-        _describe(groups),
+        _describe(groups) + _describe_correlation(list(correlated), len(groups)),
         max(
             priors.support(x)[1] if x in overridden else node_priors[x].maximum for x in node_priors
         ),
-        parameters=tuple(node_priors),
-        priors={name: prior for name, prior in node_priors.items() if name not in overridden},
+        parameters=tuple(settings),
+        priors={name: prior for name, prior in settings.items() if name not in overridden},
         groups=tuple(groups),
+        correlated=tuple(correlated.values()),
         notes=tuple(notes),
     )
 
@@ -236,3 +254,8 @@ def _describe(groups: Sequence[NodeGroup]) -> str:
         return f"Each band has its own systematic error, with {nodes(groups[0])}."
     parts = (f"{nodes(group)} for {', '.join(group.bands)}" for group in groups)
     return f"The systematic error has {'; '.join(parts)}."
+
+
+def _describe_correlation(names: Sequence[str], groups: int) -> str:
+    where = f" within {', '.join(names)}" if groups > 1 and names != ["individual"] else ""
+    return f" It is correlated between nearby points{where}." if names else ""

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askance.errors import InputError, located, suggest
-from askance.inference.distributions import Prior
+from askance.inference.distributions import Constraint, Prior
 from askance.inference.expressions import as_number, constant_value, parse, quoted
 from askance.inference.prior_text import LABELS, make_prior, parse_prior
 
 _MOST_NODES = 100
 _SOLE_GROUPS = ("collective", "individual")
 _UNLISTED_GROUPS = (*_SOLE_GROUPS, "remaining")
-_GROUP_KEYS = ("filters", "time_nodes", "time_range", "prior", "params")
+_GROUP_KEYS = ("filters", "time_nodes", "time_range", "prior", "params", "correlation")
+_CORRELATION_KEYS = ("time", "wavelength", "white")
+_WHITE_SHARE = 0.1
 
 
 class GroupSetting(NamedTuple):
@@ -23,6 +25,7 @@ class GroupSetting(NamedTuple):
     nodes: int
     times: np.ndarray | None
     prior: Prior
+    correlation: dict[str, Prior | float]  # by parameter; empty for independent errors
 
 
 def refuse_negative(name: str, minimum: float) -> None:
@@ -57,8 +60,6 @@ def _read_group(name: str, entry: object) -> GroupSetting:
     if not isinstance(entry, Mapping):
         raise InputError(f"expected time_nodes, prior and params below it, not {quoted(entry)}.")
     for key in entry:
-        if key == "correlation":
-            raise InputError("`correlation` is not supported: systematic errors are independent.")
         if key not in _GROUP_KEYS:
             raise InputError(f"unknown key {quoted(key)}. {suggest(str(key), _GROUP_KEYS)}")
         if entry[key] is None:
@@ -77,7 +78,27 @@ def _read_group(name: str, entry: object) -> GroupSetting:
         times = _read_times(entry.get("time_range"), int(count))
     with located("prior"):
         prior = _read_prior(entry["prior"], entry.get("params"))
-    return GroupSetting(name, filters, int(count), times, prior)
+    with located("correlation"):
+        correlation = (
+            _read_correlation(name, entry["correlation"]) if "correlation" in entry else {}
+        )
+    return GroupSetting(name, filters, int(count), times, prior, correlation)
+
+
+def _read_correlation(name: str, entry: object) -> dict[str, Prior | float]:
+    for key in entry if isinstance(entry, Mapping) else ():
+        if key not in _CORRELATION_KEYS:
+            raise InputError(f"unknown key {quoted(key)}. {suggest(str(key), _CORRELATION_KEYS)}")
+    if not isinstance(entry, Mapping) or not {"time", "wavelength"} <= set(entry):
+        raise InputError("give lengths in time and wavelength, as in {time: 0.5, wavelength: 0.3}.")
+    settings = {}
+    for key in _CORRELATION_KEYS:
+        with located(key):
+            setting = parse_prior(entry.get(key, _WHITE_SHARE))
+            if isinstance(setting, Constraint):
+                raise InputError("give a number or a prior.")
+        settings[f"syserr_{name}_{key}"] = setting
+    return settings
 
 
 def _read_filters(name: str, filters: object) -> tuple[str, ...]:

@@ -108,7 +108,7 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
 
 def _unit(name: str) -> str:
     if name.startswith(("syserr_", *FREE_SIGMA_NAMES)):
-        return "mag"
+        return {"time": "dex", "wavelength": "dex", "white": ""}.get(name.rpartition("_")[2], "mag")
     return _UNITS.get(name.rpartition(".")[2], "")
 
 

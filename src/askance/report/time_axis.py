@@ -41,6 +41,6 @@ class TimeAxis:
             ticks = np.sort(ticks[(ticks >= self.days[0]) & (ticks <= self.days[-1])])
             if len(ticks) <= 8:
                 break
-        axes.xaxis.set_major_locator(FixedLocator(ticks))
+        axes.xaxis.set_major_locator(FixedLocator(ticks.tolist()))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.set_major_formatter("{x:g}")

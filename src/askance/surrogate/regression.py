@@ -3,6 +3,12 @@
 import numpy as np
 
 
+def matern(distance: np.ndarray) -> np.ndarray:
+    """The Matern-3/2 correlation, for distances in units of its length."""
+    scaled = np.sqrt(3) * distance
+    return (1 + scaled) * np.exp(-scaled)
+
+
 class GaussianProcess:
     """Kriging with a linear trend and a product of Matern-3/2 kernels of unit length.
 
@@ -35,6 +41,5 @@ class GaussianProcess:
         return covariance @ self._inverse[rows, : len(self.inputs)], np.diag(covariance)
 
     def _features(self, inputs: np.ndarray) -> np.ndarray:
-        distance = np.sqrt(3) * np.abs(inputs[:, None] - self.inputs[None])
-        kernel = np.prod(1 + distance, axis=-1) * np.exp(-distance.sum(axis=-1))
+        kernel = np.prod(matern(np.abs(inputs[:, None] - self.inputs[None])), axis=-1)
         return np.column_stack([kernel, np.ones(len(inputs)), inputs])

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal, norm
+
+import askance
+from askance.errors import InputError
+from askance.lightcurve import correlation
+from askance.lightcurve.bands import load_band
+
+RANDOM = np.random.default_rng(0)
+DAYS = 10 ** RANDOM.uniform(-0.3, 1, 30)
+BANDS = RANDOM.choice(["sdssg", "sdssi", "2massj"], 30)
+MAGNITUDES = 20 + 0.3 * np.sin(2 * np.log(DAYS)) + RANDOM.normal(0, 0.1, 30)
+NODES = {"time_nodes": 2, "time_range": "linear 1 5", "prior": "Uniform(0, 1)"}
+SIGMA = np.interp(DAYS, [1, 5], [0.2, 0.4])
+
+
+def level(parameters, time, band):
+    return parameters["level"] + 0 * time
+
+
+def problem(systematics, errors=0.05, days=DAYS):
+    data = askance.Photometry.from_arrays(6e4 + days, BANDS, mag=MAGNITUDES, mag_error=errors)
+    priors = {"level": "Uniform(15, 25)"}
+    return askance.photometry_problem(
+        data, level, priors, trigger_time=6e4, systematics=systematics
+    )
+
+
+def value(fitted, **settings):
+    nodes = {name: 0.2 * int(name[-1]) for name in fitted.priors.sampled if name[-1] in "12"}
+    return fitted.log_likelihood({"level": 20} | nodes | settings)
+
+
+def covariance(time, wavelength, white, linked=True):
+    kernel = 1
+    for x, length in (
+        (DAYS, time),
+        ([load_band(x).effective_wavelength for x in BANDS], wavelength),
+    ):
+        r = np.sqrt(3) * np.abs(np.subtract.outer(np.log10(x), np.log10(x))) / length
+        kernel = kernel * (1 + r) * np.exp(-r)
+    kernel = (1 - white) * kernel * linked
+    np.fill_diagonal(kernel, 1)
+    return np.outer(SIGMA, SIGMA) * kernel
+
+
+def dense(*settings):
+    matrix = covariance(*settings) + 0.05**2 * np.eye(30)
+    return multivariate_normal(np.full(30, 20), matrix).logpdf(MAGNITUDES)
+
+
+FIXED = NODES | {"correlation": {"time": 0.5, "wavelength": 0.3, "white": 0.2}}
+
+
+@pytest.mark.parametrize(
+    ("systematics", "linked"),
+    [
+        ({"collective": FIXED}, True),
+        ({"individual": FIXED}, BANDS[:, None] == BANDS),
+        (
+            {"optical": FIXED | {"filters": ["sdssg", "sdssi"]}, "remaining": NODES},
+            np.outer(BANDS != "2massj", BANDS != "2massj"),
+        ),
+    ],
+)
+def test_with_every_direction_kept_it_is_the_dense_density(systematics, linked, monkeypatch):
+    exact = dense(0.5, 0.3, 0.2, linked)
+    assert value(problem(systematics)) == pytest.approx(exact, abs=0.5)
+    monkeypatch.setattr(correlation, "KEPT_VARIANCE", 1)
+    assert value(problem(systematics)) == pytest.approx(exact, abs=1e-5)
+
+
+def test_sampled_settings_follow_the_dense_density():
+    settings = {
+        "time": "LogUniform(0.2, 3)",
+        "wavelength": "LogUniform(0.1, 2)",
+        "white": "Uniform(0, 1)",
+    }
+    fitted = problem({"collective": NODES | {"correlation": settings}})
+    for point in [(0.23, 0.11, 0.3), (0.61, 0.77, 0.1), (2.9, 1.3, 0.5)]:
+        named = {f"syserr_collective_{key}": x for key, x in zip(settings, point, strict=True)}
+        assert value(fitted, **named) == pytest.approx(dense(*point), abs=0.3)
+    with pytest.raises(InputError, match="syserr_collective_time = 5 is outside"):
+        value(fitted, **named | {"syserr_collective_time": 5})
+
+
+def test_limits_share_the_correlated_error():
+    is_limit = np.arange(30) < 6
+    matrix = covariance(0.5, 0.3, 0.2) + np.diag(0.05**2 * ~is_limit)
+    seen, cross = matrix[6:, 6:], matrix[:6, 6:]
+    gain = cross @ np.linalg.inv(seen)
+    draws = np.random.default_rng(1).multivariate_normal(
+        20 + gain @ (MAGNITUDES[6:] - 20), matrix[:6, :6] - gain @ cross.T, 400_000
+    )
+    expected = multivariate_normal(np.full(24, 20), seen).logpdf(MAGNITUDES[6:])
+    expected += np.log(np.mean((draws > MAGNITUDES[:6]).all(axis=1)))
+    fitted = problem({"collective": FIXED}, np.where(is_limit, np.inf, 0.05))
+    assert value(fitted) == pytest.approx(expected, abs=0.5)
+
+
+def test_rows_before_the_trigger_stay_independent():
+    expected = norm.logpdf(MAGNITUDES, 20, np.hypot(0.2, 0.05)).sum()
+    assert value(problem({"collective": FIXED}, days=-DAYS)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (0.3, "time and wavelength"),
+        ({"time": 0.3}, "time and wavelength"),
+        ({"time": 0.3, "wavelength": 1, "whte": 0.1}, "Did you mean 'white'"),
+        ({"time": "Uniform(0, 1)", "wavelength": 1}, "time must lie from 0.01 to 100"),
+        ({"time": 1, "wavelength": 1, "white": 2}, "white must lie from 0 to 1"),
+        ({"time": "Constraint(0, 1)", "wavelength": 1}, "a number or a prior"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        problem({"collective": NODES | {"correlation": settings}})
