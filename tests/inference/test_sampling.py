@@ -10,6 +10,7 @@ from scipy.stats import expon, kstest, loguniform, norm, powerlaw, truncnorm, un
 import askance
 from askance.errors import InputError
 from askance.inference import sampling
+from askance.inference.charts import Chart
 from askance.inference.convergence import judge
 from askance.inference.findings import against_priors
 from askance.inference.mixture import Mixture
@@ -175,3 +176,19 @@ def test_a_posterior_beyond_the_reach_of_its_priors_quantiles_is_not_converged()
     result = askance.fit(askance.Problem(Priors({"x": "Normal(0, 1)"}), [term]), progress=False)
     assert not result.converged
     assert "that prior must be widened" in result.findings[0].text
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("index", range(3))
+def test_each_chart_is_invertible_and_carries_the_prior_with_it(index):
+    import jax
+
+    cloud = np.log(np.random.default_rng(0).exponential(size=(2000, 1)))
+    charts = Chart.candidates(jnp.asarray(cloud), jnp.full(2000, 1 / 2000))
+    chart = jax.tree.map(lambda x: x[index], charts)
+    positions = np.linspace(-5, 5, 41)[:, None]
+    points = chart.of(positions)
+    np.testing.assert_allclose(chart.position(points), positions, atol=1e-8)
+    np.testing.assert_allclose(chart.quantiles(points), norm.cdf(positions), atol=1e-12)
+    slopes = jax.vmap(jax.grad(lambda point: chart.quantiles(point)[0]))(points + 1e-9)[:, 0]
+    np.testing.assert_allclose(jax.vmap(chart.log_prior)(points + 1e-9), np.log(slopes), atol=1e-6)

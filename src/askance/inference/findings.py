@@ -39,8 +39,8 @@ def against_priors(
                 _CROWDED, width / 5
             ):
                 texts.append(
-                    f"{name} piles up at the {side} edge of its prior, {edge:g}. The truth may lie "
-                    "beyond: widen the prior if the model allows, or quote a limit."
+                    f"{name} piles up at the {side} edge of its prior, {edge:g}. Quote a limit, or "
+                    "widen the prior if it can be."
                 )
             elif np.median(tail) < 0.005 and (
                 np.isinf(edge) or isinstance(prior, TruncatedGaussian)

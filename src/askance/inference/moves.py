@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from blackjax.mcmc.random_walk import RWState, build_rmh
 from jax import Array
-from jax.scipy.special import erfinv
 
+from askance.inference.charts import Chart, normal_quantile
 from askance.inference.mixture import CLUSTERS, Mixture, fit_mixture
 from askance.inference.parameters import BATCH
-from askance.inference.problem import Target, normal_cdf
+from askance.inference.problem import Target
 
 # Shares of the moves: fresh draws, and plain random walks. The rest are Crank-Nicolson steps.
 FRESH_SHARE, WALK_SHARE = 0.35, 0.25
@@ -28,27 +28,6 @@ class Herd(NamedTuple):
     step: Array
 
 
-class Chart(NamedTuple):
-    """Coordinates for proposals: those in which the prior is standard normal, or else uniform.
-
-    The first suit a posterior that fills its prior or leans on an edge. The second keep a
-    degeneracy straight that runs right across a uniform prior.
-    """
-
-    is_uniform: Array
-
-    def of(self, positions: Array) -> Array:
-        return jnp.where(self.is_uniform, normal_cdf(positions), positions)
-
-    def back(self, points: Array) -> Array:
-        return jnp.where(self.is_uniform, _normal_quantile(points), points)
-
-    def log_prior(self, point: Array) -> Array:
-        uniform = jnp.where(((point >= 0) & (point <= 1)).all(), 0.0, -jnp.inf)
-        normal = -0.5 * jnp.sum(point**2 + math.log(2 * math.pi))
-        return jnp.where(self.is_uniform, uniform, normal)
-
-
 def learn_proposal(
     key: Array, positions: Array, guide: Array, weights: Array
 ) -> tuple[Chart, Mixture]:
@@ -61,7 +40,7 @@ def learn_proposal(
         score = jax.vmap(lambda x: mixture.log_density(x) - chart.log_prior(x))(points).mean()
         return (chart, mixture), jnp.nan_to_num(score, nan=-jnp.inf)
 
-    attempts, scores = jax.lax.map(attempt, Chart(jnp.array([False, True])))
+    attempts, scores = jax.lax.map(attempt, Chart.candidates(guide, weights))
     return jax.tree.map(lambda x: x[scores.argmax()], attempts)
 
 
@@ -73,9 +52,7 @@ def mix(
     metropolis = build_rmh()
 
     def log_density(point: Array) -> Array:
-        value, is_allowed = target.in_unit_cube(
-            jnp.where(chart.is_uniform, point, normal_cdf(point))
-        )
+        value, is_allowed = target.in_unit_cube(chart.quantiles(point))
         value = jnp.where(is_allowed & (value < jnp.inf), value, -jnp.inf)
         return power * value + chart.log_prior(point)
 
@@ -98,7 +75,7 @@ def mix(
         key, state, step, sweeps, _ = carry
         key, accept_key, dice_key = jax.random.split(key, 3)
         uniform = jax.random.uniform(dice_key, (count, dimension + 3))
-        noise, (dice, kind, spread) = _normal_quantile(uniform[:, 3:]), uniform[:, :3].T
+        noise, (dice, kind, spread) = normal_quantile(uniform[:, 3:]), uniform[:, :3].T
         is_walk, is_step = kind < WALK_SHARE, kind > WALK_SHARE + FRESH_SHARE
         sizes = jnp.where(is_step, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
         sizes = jnp.where(is_walk, 2.4 / math.sqrt(dimension) * 5**-spread, sizes)
@@ -118,12 +95,7 @@ def mix(
     first = key, state, herd.step, jnp.asarray(0), jnp.asarray(1.0)
     _, state, step, sweeps, _ = jax.lax.while_loop(remembers, sweep, first)
     log_likelihoods = (state.logdensity - log_priors(state.position)) / power
-    return Herd(chart.back(state.position), log_likelihoods, step), sweeps
-
-
-def _normal_quantile(u: Array) -> Array:
-    # Several times faster than ndtri, and good to eight standard deviations.
-    return math.sqrt(2) * erfinv(jnp.clip(2 * u - 1, -1 + 2**-52, 1 - 2**-52))
+    return Herd(chart.position(state.position), log_likelihoods, step), sweeps
 
 
 def _traits(state: RWState) -> Array:
