@@ -114,6 +114,13 @@ def test_an_unconverged_fit_says_so_writes_its_files_and_exits_3(
     assert summary(out)["converged"] is False
 
 
+def test_a_variant_with_no_error_left_is_given_up_and_spoils_nothing(askance_command, line_run):
+    edit(line_run.with_name("data.csv"), ",0.05", ",0")
+    assert askance_command("fit", line_run, "--out", line_run.with_name("out")).exit_code == 0
+    budget = summary(line_run.with_name("out"))["error_budget"]
+    assert budget == {"no systematics": {"method": "given up", "parameters": {}}}
+
+
 def test_interruptions_lose_nothing_and_change_nothing(line_run, monkeypatch):
     problem, out = askance.load_run(line_run), line_run.with_name("out")
     whole = askance.fit(problem, 1, progress=False)

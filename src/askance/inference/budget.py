@@ -21,11 +21,15 @@ def error_budget(
     problem: Problem,
     positions: np.ndarray,
     log_likelihoods: np.ndarray,
+    evaluations: int,
     seed: int,
     finished: MutableMapping[str, Run],
     report: Callable[[float], None],
 ) -> Budget:
-    """By variant: its `method`, and the interval of each sampled parameter in `parameters`."""
+    """By variant: its `method`, and the interval of each sampled parameter in `parameters`.
+
+    A variant that costs twice the fit's `evaluations` is given up, and has no parameters.
+    """
     target = problem.target
     samples = parameters_at(target, positions)
     variants = problem.variants({name: x[log_likelihoods.argmax()] for name, x in samples.items()})
@@ -42,10 +46,11 @@ def error_budget(
             budget[label] = entry("reweighted", samples, weights)
         else:
             size = herd_size(target.dimension)
-            jobs.append(Job(label, variant.target, (seed, 100, index), size, rounds=1))
+            jobs.append(Job(label, variant.target, (seed, 100, index), size, 1, 2 * evaluations))
     for job, run in zip(jobs, run_jobs(jobs, finished, report), strict=True):
         draws = parameters_at(target, np.resize(run.positions, positions.shape))
-        budget[job.name] = entry("one short run" if run.finished else "unfinished", draws, None)
+        given_up = {"method": "given up", "parameters": {}}
+        budget[job.name] = entry("one short run", draws, None) if run.finished else given_up
     return {label: budget[label] for label in variants}
 
 

@@ -49,6 +49,7 @@ def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
     is_hopeless = bool(faults)
     if not all(run.finished for run in runs):
         faults.append("a run never reached the posterior")
+        is_hopeless = True
     if not r_hat.max() <= LARGEST_R_HAT:
         worst = int(r_hat.argmax())
         faults.append(

@@ -39,6 +39,7 @@ def solve(
                 problem,
                 positions,
                 log_likelihoods,
+                evaluations,
                 seed,
                 finished,
                 lambda done: progress("Weighing the errors", done),

@@ -1,5 +1,6 @@
 """Independent runs of the sampler, with more particles until they agree."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, MutableMapping
@@ -33,6 +34,7 @@ class Job(NamedTuple):
     seed: tuple[int, ...]
     herd_size: int
     rounds: int
+    most_evaluations: float = math.inf
 
 
 class Sampled(NamedTuple):
@@ -89,7 +91,9 @@ def run_jobs(
 
         if (run := finished.get(job.name)) is None:
             seed = np.random.SeedSequence(job.seed)
-            finished[job.name] = run = run_smc(job.target, seed, job.herd_size, job.rounds, note)
+            finished[job.name] = run = run_smc(
+                job.target, seed, job.herd_size, job.rounds, note, 1.0, job.most_evaluations
+            )
         note(1.0)
         return run
 

@@ -44,6 +44,7 @@ def run_smc(
     rounds: int,
     report: Callable[[float], None] = lambda fraction: None,
     final_power: float = 1.0,
+    most_evaluations: float = math.inf,
 ) -> Run:
     """Draw 2 x `herd_size` x `rounds` samples from prior x likelihood^`final_power`."""
     random = np.random.default_rng(seed)
@@ -73,7 +74,7 @@ def run_smc(
         assert first_power is not None
         heat = math.log(2 * power / first_power) / math.log(2 * final_power / first_power)
         report(0.7 * heat + 0.3 * len(kept) / rounds)
-        if len(kept) == rounds:
+        if len(kept) == rounds or evaluations > most_evaluations:
             break
     finished = len(kept) == rounds
     if not finished:

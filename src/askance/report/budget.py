@@ -10,7 +10,11 @@ from askance.report.canvas import INK, SERIES, TRUTH, panels
 def budget_figure(result: Result, names: list[str]) -> Figure:
     """Each parameter's 90% interval in this fit, and with each error treated otherwise."""
     fits = {"this fit": result.parameters}
-    fits |= {label: variant["parameters"] for label, variant in result.budget.items()}
+    fits |= {
+        label: variant["parameters"]
+        for label, variant in result.budget.items()
+        if variant["parameters"]
+    }
     colours = (INK, *SERIES)
     columns = min(len(names), 4)
     figure, grid = panels(

@@ -124,12 +124,14 @@ def _budget_rows(result: Result, names: list[str]) -> Iterator[tuple[str, list[t
     for name in names:
         ours, cells = parameters[name], []
         for variant in result.budget.values():
-            theirs = variant["parameters"][name]
+            if not (theirs := variant["parameters"].get(name)):
+                cells.append(("", ""))
+                continue
             widths = [x["upper"] - x["lower"] for x in (ours, theirs)]
             ratio = widths[0] / widths[1] if widths[1] else np.inf
             move = rounded(ours["median"] - theirs["median"], ours)
             move = "0" if float(move) == 0 else move if move.startswith("-") else f"+{move}"
-            cells.append((f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}", move))
+            cells.append((f"\N{MULTIPLICATION SIGN} {ratio:.{2 if ratio < 10 else 0}f}", move))
         yield name, cells
 
 
