@@ -16,7 +16,7 @@ from askance.precision import as_float64, is_traced
 T = TypeVar("T")
 Ranges = Mapping[str, tuple[float, float]]
 
-# Long batches go in pieces of this size, which compile once and stay in the processor's cache.
+# Points are evaluated this many at a time, so that their arrays stay in the processor's cache.
 BATCH = 128
 # Ends of a domain are often logarithms, which a user may round differently in the last digits.
 _SLACK = 1e-9
@@ -67,7 +67,9 @@ def evaluate(function: Callable[[dict], T], values: Mapping[str, Any]) -> T:
     names, scalars = (tuple(shared), tuple(varying)), np.array(list(shared.values()))
     if not count:
         return jax.tree.map(lambda x: np.asarray(x)[()], _concrete(function, names, scalars, None))
-    size = 16 * BATCH if count >= 32 * BATCH else min(BATCH, 1 << (count - 1).bit_length())
+    # A few sizes of piece: each compiles once, and larger ones spread the cost of a call.
+    size = min(BATCH, 1 << (count - 1).bit_length())
+    size *= 16 if count > 24 * BATCH else 4 if count > 3 * BATCH else 1
     table = np.resize(
         np.column_stack(list(varying.values())), (-(-count // size), size, len(varying))
     )

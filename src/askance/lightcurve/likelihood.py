@@ -21,8 +21,11 @@ _LEAST_VARIANCE = 1e-20
 
 
 def by_kind(data: Photometry) -> Photometry:
-    """The rows in the order that the likelihood needs: magnitudes, then fluxes, then limits."""
-    return data.select(np.argsort(data.is_flux + 2 * data.is_limit, kind="stable"))
+    """The rows in the order that the likelihood needs: magnitudes, then fluxes, then limits.
+
+    Within each they go by band and time, which is the order of a model's table in memory.
+    """
+    return data.select(np.lexsort((data.mjd, data.band, data.is_flux + 2 * data.is_limit)))
 
 
 class Residuals(NamedTuple):
