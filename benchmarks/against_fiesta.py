@@ -23,6 +23,7 @@ HERE = Path(__file__).parent
 WORK = HERE / "work"
 RECIPES = {
     "stock": "",
+    "floored": "--floor -8",
     "tuned": "--floor -5 --components 50 --layers 64 128 64 --learning-rate 2e-3 --epochs 30000",
 }
 LEFT_OUT = {"mej": 0.01, "vej": 0.1, "log10_xlan": -3}

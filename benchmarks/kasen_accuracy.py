@@ -77,7 +77,14 @@ def off_grid(data: Path):
 def main(data: Path) -> None:
     print("| Simulations | RMS, mag | Median, mag | In the 90% band | Whitened variance |")
     print("|---|---|---|---|---|")
-    report("Off the grid", compare(askance.load_model("kasen2017"), off_grid(data)))
+    model, others = askance.load_model("kasen2017"), off_grid(data)
+    report("Off the grid", compare(model, others))
+    # At 0.15 days some of that release are far darker, against 0.45 days, than any run of the grid.
+    starts_late = others.bolometric[:, 1] < 0.2 * others.bolometric[:, 4]
+    report(
+        f"The {np.sum(~starts_late)} of those that start on time",
+        compare(model, others.select(~starts_late)),
+    )
     grid = RECIPE["read_grid"](data / "grids/kasen2017_grid.h5")
     pooled = []
     for axis, name in enumerate(NAMES):

@@ -28,6 +28,7 @@ def against_priors(
 ) -> list[Finding]:
     """Where priors and not data shape the result. `quantiles` (N, sampled) are under the priors."""
     texts, unmoved = [], []
+    piled: dict[tuple[str, float], list[str]] = {}
     for (name, prior), column in zip(priors.sampled.items(), quantiles.T, strict=True):
         width = _width(column)
         for side, edge, tail in (
@@ -38,10 +39,7 @@ def against_priors(
             if _crowding(samples[name], edge) > _CROWDED and _crowding(tail, 0) > max(
                 _CROWDED, width / 5
             ):
-                texts.append(
-                    f"{name} piles up at the {side} edge of its prior, {edge:g}. Quote a limit, or "
-                    "widen the prior if it can be."
-                )
+                piled.setdefault((side, edge), []).append(name)
             elif np.median(tail) < 0.005 and (
                 np.isinf(edge) or isinstance(prior, TruncatedGaussian)
             ):
@@ -49,6 +47,11 @@ def against_priors(
         # A normal prior is meant to inform.
         if width > 0.8 and not isinstance(prior, TruncatedGaussian):
             unmoved.append(name)
+    for (side, edge), names in piled.items():
+        texts.append(
+            f"{'Each of ' if names[1:] else ''}{_listed(names)} piles up at the {side} edge of its "
+            f"prior, {edge:g}. Quote a limit, or widen the prior if it can be."
+        )
     for (key, constraint), values in zip(
         priors.constraints.items(), priors.constrained_values(samples, np), strict=True
     ):
@@ -58,9 +61,13 @@ def against_priors(
             if np.ptp(values) > 0 and _crowding(values, edge) > _CROWDED
         ]
     if unmoved:
-        listed = ", ".join(unmoved[:8]) + (f" and {len(unmoved) - 8} more" if unmoved[8:] else "")
-        texts.append(f"The data say little about {listed}: the interval is nearly the prior's.")
+        texts.append(f"The data say little about {_listed(unmoved)}: the prior sets the interval.")
     return [Finding("warning", text) for text in texts]
+
+
+def _listed(names: list[str]) -> str:
+    # The names of systematics nodes come last, so a cut list still has the model's parameters.
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")
 
 
 def _width(values: np.ndarray) -> float:
