@@ -137,7 +137,7 @@ def test_files_that_a_run_names_are_all_used(tmp_path):
     assert problem.priors.support("log10_mej") == (-2, -1)
     assert problem.priors.support("log10_Xlan") == (-9, -1)
     assert problem.priors.fixed["log10_vej"] == -1
-    assert problem.record["photometry"]["bands"] == ["sdss::g", "mine"]
+    assert problem.record["photometry"]["bands"] == ["mine", "sdss::g"]
     assert set(problem.inputs) == {"run.yaml", "data.dat", "curve.txt", "kn.prior"}
 
 
