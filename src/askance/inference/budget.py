@@ -20,6 +20,7 @@ Budget = Mapping[str, Mapping[str, Any]]
 def error_budget(
     problem: Problem,
     positions: np.ndarray,
+    samples: Mapping[str, np.ndarray],
     log_likelihoods: np.ndarray,
     evaluations: int,
     seed: int,
@@ -31,7 +32,6 @@ def error_budget(
     A variant that costs twice the fit's `evaluations` is given up, and has no parameters.
     """
     target = problem.target
-    samples = parameters_at(target, positions)
     variants = problem.variants({name: x[log_likelihoods.argmax()] for name, x in samples.items()})
 
     def entry(method: str, draws: Mapping[str, np.ndarray], weights: np.ndarray | None) -> dict:

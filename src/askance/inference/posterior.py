@@ -38,6 +38,7 @@ def solve(
             error_budget(
                 problem,
                 positions,
+                values,
                 log_likelihoods,
                 evaluations,
                 seed,

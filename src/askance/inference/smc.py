@@ -70,7 +70,7 @@ def run_smc(
             herds[this], steps = _advance(target, key, herds[this], herds[1 - this], powers)
             evaluations += int(steps) * herd_size
         if power == final_power:
-            kept.append(jax.tree.map(lambda *x: np.concatenate(x), *(herd[:2] for herd in herds)))
+            kept.append(_pooled(herds))
         assert first_power is not None
         heat = math.log(2 * power / first_power) / math.log(2 * final_power / first_power)
         report(0.7 * heat + 0.3 * len(kept) / rounds)
@@ -78,12 +78,17 @@ def run_smc(
             break
     finished = len(kept) == rounds
     if not finished:
-        kept = [jax.tree.map(lambda *x: np.concatenate(x), *(herd[:2] for herd in herds))] * rounds
+        kept = [_pooled(herds)] * rounds
     positions, log_likelihoods = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
     positions = positions.reshape(-1, target.dimension)
     return Run(
         positions, log_likelihoods.ravel(), log_evidence, least_variance, evaluations, finished
     )
+
+
+def _pooled(herds: list[Herd]) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and log-likelihoods of both herds."""
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *(herd[:2] for herd in herds))
 
 
 def log_likelihoods_at(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

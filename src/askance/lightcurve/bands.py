@@ -92,6 +92,10 @@ def load_band(name: str) -> Band:
     return Band.from_curve(name, *band_curves.sncosmo_curve(canonical))
 
 
+def as_band(band: str | Band) -> Band:
+    return band if isinstance(band, Band) else load_band(band)
+
+
 def read_band_curve(name: str, path: Path) -> Band:
     """From two columns: wavelength (Angstrom unless the header says) and response per photon."""
     with located(path):

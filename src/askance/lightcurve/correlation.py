@@ -11,7 +11,7 @@ from jax import Array
 
 from askance.errors import InputError, located
 from askance.inference.parameters import Ranges
-from askance.lightcurve.bands import Band, load_band
+from askance.lightcurve.bands import as_band
 from askance.lightcurve.model import Rows
 from askance.lightcurve.systematics import CorrelatedGroup
 from askance.surrogate.lookup import cell_corners
@@ -56,10 +56,7 @@ def bind_correlation(group: CorrelatedGroup, rows: Rows, ranges: Ranges) -> Corr
         members = np.flatnonzero((blocks >= 0) & (rows.time > 0))
         if len(members) > MOST_ROWS:
             raise InputError(f"it takes up to {MOST_ROWS} points, not {len(members)}. Bin them.")
-        bands = {
-            x: x if isinstance(x, Band) else load_band(x) for x in (rows.band[i] for i in members)
-        }
-    wavelengths = np.array([bands[rows.band[i]].effective_wavelength for i in members])
+        wavelengths = np.array([as_band(rows.band[i]).effective_wavelength for i in members])
     axes = np.log10([rows.time[members], wavelengths])
     distances = np.abs(axes[:, :, None] - axes[:, None])
     is_same_block = blocks[members, None] == blocks[members]

@@ -107,7 +107,7 @@ class Photometry:
 
     def to_csv(self) -> str:
         """CSV that reads back as the same data. A limit's flux error carries its significance."""
-        limit_noise = _to_flux(self.mag) / self.limit_sigma
+        limit_noise = to_flux(self.mag) / self.limit_sigma
         flux_error = np.where(self.is_limit, limit_noise, self.flux_error_ujy)
         mjd, *values = (
             ["" if cell == "nan" else cell for cell in map(repr, column.tolist())]
@@ -121,8 +121,12 @@ class Photometry:
         return text.getvalue()
 
 
-def _to_flux(mag: np.ndarray) -> np.ndarray:
+def to_flux(mag: np.ndarray) -> np.ndarray:
     return 10 ** (0.4 * (MICROJANSKY_ZERO_POINT - mag))
+
+
+def to_magnitude(flux_ujy: np.ndarray) -> np.ndarray:
+    return MICROJANSKY_ZERO_POINT - 2.5 * np.log10(flux_ujy)
 
 
 def _column(name: str, values: ArrayLike | None, count: int) -> np.ndarray:
@@ -213,10 +217,10 @@ def _check(data: Photometry, word: str) -> None:
 def _with_limits_as_magnitudes(data: Photometry) -> Photometry:
     limit, mag, sigma = data.is_limit, data.mag.copy(), data.limit_sigma.copy()
     as_flux = limit & data.is_flux
-    mag[as_flux] = MICROJANSKY_ZERO_POINT - 2.5 * np.log10(data.flux_ujy[as_flux])
+    mag[as_flux] = to_magnitude(data.flux_ujy[as_flux])
     noise = data.flux_error_ujy
     implied = limit & np.isnan(sigma) & np.isfinite(noise) & (noise > 0)
-    sigma[implied] = np.round(_to_flux(mag[implied]) / noise[implied], 10)
+    sigma[implied] = np.round(to_flux(mag[implied]) / noise[implied], 10)
     is_flux = data.is_flux & ~limit
     return replace(
         data,

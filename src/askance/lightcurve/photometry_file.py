@@ -8,10 +8,11 @@ import numpy as np
 from askance.errors import InputError, located
 from askance.lightcurve.photometry import (
     FORMULA,
-    MICROJANSKY_ZERO_POINT,
     PLACEHOLDER_MAG,
     PLACEHOLDER_MAG_ERROR,
     Photometry,
+    to_flux,
+    to_magnitude,
 )
 from askance.lightcurve.photometry_columns import (
     assign_roles,
@@ -126,7 +127,7 @@ def _fluxes(table: TextTable, roles: dict[str, str]) -> tuple[np.ndarray, np.nda
             "is not a zero point. Give the AB magnitude of unit flux.",
             column,
         )
-        scale = 10 ** (0.4 * (MICROJANSKY_ZERO_POINT - zero_point))
+        scale = to_flux(zero_point)
         table.notes.append(
             f"Fluxes were put in microjanskys with the AB zero points in {column!r}."
         )
@@ -202,7 +203,7 @@ def _prefer_flux(
     has_flux, has_mag = ~np.isnan(flux), (mag > 0) & (mag < PLACEHOLDER_MAG)
     both = has_flux & has_mag & ~limit
     strong = both & (flux > 5 * noise) & (noise > 0)
-    implied = MICROJANSKY_ZERO_POINT - 2.5 * np.log10(np.where(strong, flux, 1))
+    implied = to_magnitude(np.where(strong, flux, 1))
     table.refuse(
         strong & (np.abs(implied - mag) > 0.2),
         "the magnitude and the flux disagree. Check that the magnitudes are AB and that the "

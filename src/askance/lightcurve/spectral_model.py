@@ -17,7 +17,7 @@ from askance.files import checksum
 from askance.gaussian import Prediction
 from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
-from askance.lightcurve.bands import Band, load_band
+from askance.lightcurve.bands import Band, as_band
 from askance.lightcurve.model import NO_FLUX, LightCurveModel, Reach, Rows
 from askance.lightcurve.spectra import SpectralSurrogate
 from askance.surrogate.lookup import along_knots, cell_corners
@@ -141,7 +141,7 @@ class SpectralModel(LightCurveModel):
 
 def _channels(band: Sequence[str | Band]) -> tuple[tuple[Band, ...], np.ndarray]:
     """The distinct bands that a thermal transient shines in, and each row's index there, or -1."""
-    loaded = {x: x if isinstance(x, Band) else load_band(x) for x in dict.fromkeys(band)}
+    loaded = {x: as_band(x) for x in dict.fromkeys(band)}
     shining = [x for x in loaded.values() if not observer.is_radio_or_x_ray(x)]
     bands = tuple(sorted(dict.fromkeys(shining), key=lambda x: x.name))
     index = {key: bands.index(x) if x in bands else -1 for key, x in loaded.items()}

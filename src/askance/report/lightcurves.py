@@ -15,11 +15,11 @@ from matplotlib.ticker import MaxNLocator
 
 from askance.errors import InputError
 from askance.inference.parameters import evaluate
-from askance.lightcurve.bands import Band, load_band
+from askance.lightcurve.bands import Band, as_band
 from askance.lightcurve.checks import misfit, thinned
 from askance.lightcurve.components import BoundSum
 from askance.lightcurve.model import BoundModel, Rows
-from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
+from askance.lightcurve.photometry import Photometry, to_flux, to_magnitude
 from askance.lightcurve.systematics import Sigma
 from askance.lightcurve.term import PhotometryTerm
 from askance.report.canvas import INK, MODEL, MUTED, SERIES, panels
@@ -83,7 +83,7 @@ class PhotometryFigures:
         figure, all_axes = self._panels(2.35, " or ".join(units))
         for index, (band, axes) in enumerate(zip(self.bands, all_axes, strict=True)):
             as_flux = band in in_flux
-            drawn = _to_flux if as_flux else _visible
+            drawn = to_flux if as_flux else _visible
             mean, error = curves.mean[:, index], curves.model_error[:, index]
             median = drawn(np.median(mean, axis=0))
             spreads = np.hypot(error, curves.systematic[:, index]), error
@@ -192,13 +192,9 @@ class PhotometryFigures:
         return values
 
 
-def _to_flux(magnitude: np.ndarray) -> np.ndarray:
-    return 10 ** (0.4 * (MICROJANSKY_ZERO_POINT - magnitude))
-
-
 def _in_flux(data: Photometry) -> tuple[np.ndarray, np.ndarray]:
     """Values and errors for drawing; a limit's error is NaN."""
-    flux = np.where(data.is_flux, data.flux_ujy, _to_flux(data.mag))
+    flux = np.where(data.is_flux, data.flux_ujy, to_flux(data.mag))
     return flux, np.where(data.is_flux, data.flux_error_ujy, flux * data.mag_error / 1.0857)
 
 
@@ -206,7 +202,7 @@ def _in_magnitudes(data: Photometry) -> tuple[np.ndarray, np.ndarray]:
     """The same; a flux under three times its error becomes a limit."""
     flux = np.maximum(data.flux_ujy, 3 * data.flux_error_ujy)
     error = np.where(data.flux_ujy >= flux, 1.0857 * data.flux_error_ujy / flux, np.nan)
-    magnitude = np.where(data.is_flux, MICROJANSKY_ZERO_POINT - 2.5 * np.log10(flux), data.mag)
+    magnitude = np.where(data.is_flux, to_magnitude(flux), data.mag)
     return magnitude, np.where(data.is_flux, error, data.mag_error)
 
 
@@ -224,6 +220,6 @@ def _visible(magnitude: np.ndarray) -> np.ndarray:
 
 def _wavelength(band: str | Band) -> float:
     try:
-        return (band if isinstance(band, Band) else load_band(band)).effective_wavelength
+        return as_band(band).effective_wavelength
     except InputError:  # a user's function may serve bands that have no curve
         return np.inf
