@@ -1,0 +1,1 @@
+"""Gravitational waves: strain, noise, detectors, the waveform and its likelihood."""
