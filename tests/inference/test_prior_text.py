@@ -60,7 +60,7 @@ def test_text_is_understood(text, expected):
         ("Uniform", "in brackets"),
         ("Uniform(0, 1", "never closed"),
         ("Unifrom(0, 1)", "Did you mean 'Uniform'"),
-        ("AlignedSpin(a_prior=Uniform(0, 1))", "unknown prior 'AlignedSpin'"),
+        ("ConditionalUniform(f, minimum=0)", "unknown prior 'ConditionalUniform'"),
         ("torch.distributions.Exponential(2)", "unknown prior"),
         ("Uniform(minimun=0, maximum=1)", "Did you mean 'minimum'"),
         ("Uniform(0)", "lacks its maximum"),

@@ -10,6 +10,7 @@ from pathlib import Path
 from askance.errors import InputError, located, suggest
 from askance.inference import distributions
 from askance.inference.distributions import Constraint, Prior
+from askance.inference.distributions.distances import COSMOLOGIES
 from askance.inference.expressions import (
     as_number,
     constant_value,
@@ -34,12 +35,7 @@ def _fixed_value(peak: object) -> float:
 
 
 _KINDS: dict[str, Callable[..., Prior | Constraint | float]] = {
-    name: getattr(distributions, name)
-    for name in (
-        *("Uniform", "LogUniform", "PowerLaw", "Sine", "Cosine", "Gaussian", "Normal"),
-        *("TruncatedGaussian", "TruncatedNormal", "HalfGaussian", "HalfNormal", "LogNormal"),
-        *("Exponential", "Triangular", "Interped", "Constraint"),
-    )
+    name: getattr(distributions, name) for name in distributions.__all__ if name != "Prior"
 } | {"DeltaFunction": _fixed_value}
 
 
@@ -54,13 +50,8 @@ def parse_prior(text_or_number: object) -> Prior | Constraint | float:
     if not isinstance(text_or_number, str):
         return _fixed_value(text_or_number)
     tree = parse(text_or_number)
-    if isinstance(tree, ast.Call) and (kind := dotted_name(tree.func)) and not is_function(kind):
-        _constructor(kind)  # an unknown prior is worth saying before any fault in its arguments
-        named = [(keyword.arg or "**", _argument(keyword.value)) for keyword in tree.keywords]
-        return make_prior(kind, [_argument(node) for node in tree.args], named)
-    if (kind := dotted_name(tree)) in _KINDS:
-        raise InputError(f"{kind} needs its arguments in brackets: {kind}(...).")
-    return _fixed_value(constant_value(tree))
+    entry = _prior_or_number(tree)
+    return _fixed_value(entry) if isinstance(entry, float) else entry
 
 
 def make_prior(
@@ -68,13 +59,10 @@ def make_prior(
 ) -> Prior | Constraint | float:
     """The prior called `kind`, from arguments in bilby's order or by bilby's or fiesta's names."""
     constructor = _constructor(kind)
-    shaping = {
-        name: parameter
-        for name, parameter in inspect.signature(constructor).parameters.items()
-        if name not in LABELS
-    }
+    parameters = inspect.signature(constructor).parameters
+    shaping = {name: x for name, x in parameters.items() if x.kind is not x.KEYWORD_ONLY}
     usage = f"{kind}({', '.join(shaping)})"
-    order = [*shaping, *LABELS]
+    order = list(dict.fromkeys([*shaping, *LABELS, *parameters]))
     too_many = f"too many arguments for {usage}. Decimals are written with a point."
     if len(positional) > len(order):
         raise InputError(too_many)
@@ -91,7 +79,7 @@ def make_prior(
     for name, parameter in shaping.items():
         if name not in arguments and parameter.default is parameter.empty:
             raise InputError(f"{usage} lacks its {name}.")
-    return constructor(**{name: arguments[name] for name in shaping if name in arguments})
+    return constructor(**{name: arguments[name] for name in parameters if name in arguments})
 
 
 def read_prior_file(path: str | Path) -> dict[str, Prior | Constraint | float]:
@@ -136,9 +124,23 @@ def _constructor(kind: str) -> Callable[..., Prior | Constraint | float]:
     return _KINDS[name]
 
 
+def _prior_or_number(node: ast.expr) -> Prior | Constraint | float:
+    if isinstance(node, ast.Call) and (kind := dotted_name(node.func)) and not is_function(kind):
+        _constructor(kind)  # an unknown prior is worth saying before any fault in its arguments
+        named = [(keyword.arg or "**", _argument(keyword.value)) for keyword in node.keywords]
+        return make_prior(kind, [_argument(each) for each in node.args], named)
+    if (kind := dotted_name(node)) in _KINDS:
+        raise InputError(f"{kind} needs its arguments in brackets: {kind}(...).")
+    return constant_value(node)
+
+
 def _argument(node: ast.expr) -> object:
-    if isinstance(node, ast.Constant) and (node.value is None or isinstance(node.value, str)):
+    if isinstance(node, ast.Constant) and isinstance(node.value, str | bool | None):
         return node.value
+    if isinstance(node, ast.Name) and node.id in COSMOLOGIES:
+        return node.id
+    if isinstance(node, ast.Call) and (dotted_name(node.func) or "").endswith("CDM"):
+        raise InputError(f"give a cosmology by its name: {', '.join(COSMOLOGIES)}.")
     if isinstance(node, ast.List | ast.Tuple):
         return [constant_value(element) for element in node.elts]
-    return constant_value(node)
+    return _prior_or_number(node)
