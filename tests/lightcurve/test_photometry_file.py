@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from askance import text_table
 from askance.errors import InputError
-from askance.lightcurve import text_table
 from askance.lightcurve.photometry_file import read_photometry
 
 NAN = np.nan

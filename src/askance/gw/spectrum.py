@@ -1,12 +1,14 @@
 """A one-sided noise spectrum, and the frequencies at which it can be believed."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from askance.errors import InputError
+from askance.errors import InputError, located
 from askance.gw.strain import runs
+from askance.text_table import TextFile
 
 # Ground-based detectors have 1e-50 to 1e-40 /Hz in their band, and so 1e-25 to 1e-20 in amplitude.
 _LARGEST_PSD = 1e-32
@@ -97,3 +99,18 @@ class Spectrum:
     @property
     def _real(self) -> np.ndarray:
         return (self.psd > 1e-60) & (self.psd < _PLACEHOLDER)
+
+
+def read_spectrum(path: str | Path, kind: Literal["psd", "asd"]) -> Spectrum:
+    """A text file of two columns: frequency in Hz, and the one-sided PSD or ASD."""
+    path = Path(path)
+    if kind not in ("psd", "asd"):
+        raise InputError(f"kind is {kind!r}. Say whether the file holds a 'psd' or an 'asd'.")
+    with located(path):
+        table = TextFile.read(path).two_columns("frequency", kind)
+        frequency, values = table.numbers("frequency", may_be_large=True), table.numbers(kind)
+        check_kind(values, kind)
+        table.refuse(~np.isfinite(frequency) | (frequency < 0), "is not in Hz.", "frequency")
+        table.refuse(values < 0, "is negative, which a spectrum cannot be.", kind)
+        psd = values if kind == "psd" else np.minimum(values, 1) ** 2
+        return Spectrum(frequency, psd, f"{path.name}, read as {kind.upper()}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from askance.errors import InputError
+from askance.errors import InputError, suggest
 
 MAX_SAMPLES = 100_000_000
 OVER_THE_LIMIT = (
@@ -151,3 +151,20 @@ class Strain:
                 f"the data say that they are from {self.detector}, but are given for {detector}. "
                 "Check which file goes with which detector."
             )
+
+
+def choose_channel(names: list[str], detector: str | None, channel: str | None) -> str:
+    """The channel asked for, or else the only one that can be this detector's strain."""
+    if not names:
+        raise InputError("holds no time series. Give strain as GWOSC or gwpy writes it.")
+    if channel is not None:
+        if channel not in names:
+            raise InputError(f"has no channel {channel!r}. {suggest(channel, names)}")
+        return channel
+    likely = [name for name in names if "STRAIN" in name.upper()] or names
+    likely = [name for name in likely if detector_named(name) == detector] or likely
+    if len(likely) > 1:
+        raise InputError(
+            f"holds several channels. Name one under `strain.channels`. {suggest('', likely)}"
+        )
+    return likely[0]

@@ -9,13 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from askance.errors import InputError, suggest
-from askance.lightcurve.text_table import (
-    SEPARATORS,
+from askance.text_table import (
     TextFile,
-    TextTable,
-    is_comment,
-    is_number,
-    split,
 )
 
 SHIPPED = {
@@ -111,7 +106,7 @@ def sncosmo_curve(name: str) -> Curve:
 
 def user_curve(path: Path) -> Curve:
     file = TextFile.read(path)
-    table = _two_columns(file)
+    table = file.two_columns("wavelength", "transmission")
     wavelength = table.numbers("wavelength", may_be_large=True)
     transmission = table.numbers("transmission")
     table.refuse(~np.isfinite(wavelength + transmission), "a value is missing. Remove the row.")
@@ -126,19 +121,6 @@ def user_curve(path: Path) -> Curve:
             "(angstrom, nm or micron)."
         )
     return Curve(wavelength, transmission, f"{path.name}, taken to be in Angstrom")
-
-
-def _two_columns(file: TextFile) -> TextTable:
-    for number, line in file.opening():
-        for separator in SEPARATORS:
-            cells = split(line, separator)
-            if separator == " " and cells and cells[0].endswith(","):
-                continue
-            # A damaged first row must not pass for a header.
-            is_pair = len(cells) == 2 and is_number(cells[1]) and not is_comment(line)
-            if is_pair or (len(cells) > 1 and all(map(is_number, cells[:2]))):
-                return file.table(number, separator, ["wavelength", "transmission"])
-    raise InputError("found no curve. Give two columns of numbers: wavelength and transmission.")
 
 
 def _stated_unit(header: list[str]) -> tuple[str, float] | None:

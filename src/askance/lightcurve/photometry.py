@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from askance.errors import InputError
 from askance.lightcurve.photometry_times import JD_MINUS_MJD, LARGEST_MJD, to_mjd
-from askance.lightcurve.text_table import name_lines
+from askance.text_table import name_lines
 
 __all__ = ["MICROJANSKY_ZERO_POINT", "Photometry", "to_mjd"]
 

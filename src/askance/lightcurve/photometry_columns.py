@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from askance.errors import InputError
-from askance.lightcurve.text_table import (
+from askance.text_table import (
     SEPARATORS,
     TextFile,
     TextTable,

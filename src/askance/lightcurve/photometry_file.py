@@ -21,7 +21,7 @@ from askance.lightcurve.photometry_columns import (
     stated_significance,
 )
 from askance.lightcurve.photometry_times import column_to_mjd
-from askance.lightcurve.text_table import TextFile, TextTable
+from askance.text_table import TextFile, TextTable
 
 _TRUE = r"1([.,]0*)?|t|true|y|yes"
 _FALSE = r"0([.,]0*)?|f|false|n|no"

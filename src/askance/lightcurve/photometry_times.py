@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 
 from askance.errors import InputError
-from askance.lightcurve.text_table import TextTable, is_number
+from askance.text_table import TextTable, is_number
 
 JD_MINUS_MJD = 2_400_000.5
 LARGEST_MJD = 100_000.0

@@ -11,7 +11,7 @@ from askance.errors import InputError, located, suggest
 from askance.inference.findings import Finding, count
 from askance.lightcurve.bands import canonical_band_name
 from askance.lightcurve.photometry import Photometry
-from askance.lightcurve.text_table import name_lines
+from askance.text_table import name_lines
 
 
 class Selection(NamedTuple):

@@ -129,6 +129,19 @@ class TextFile:
         """The numbered lines, not blank, among which a table may start."""
         return ((number, line) for number, line in enumerate(self.lines[:1000], 1) if line.strip())
 
+    def two_columns(self, first: str, second: str) -> TextTable:
+        """A curve: two columns of numbers under any header, which is not interpreted."""
+        for number, line in self.opening():
+            for separator in SEPARATORS:
+                cells = split(line, separator)
+                if separator == " " and cells and cells[0].endswith(","):
+                    continue
+                # A damaged first row must not pass for a header.
+                is_pair = len(cells) == 2 and is_number(cells[1]) and not is_comment(line)
+                if is_pair or (len(cells) > 1 and all(map(is_number, cells[:2]))):
+                    return self.table(number, separator, [first, second])
+        raise InputError(f"found no curve. Give two columns of numbers: {first} and {second}.")
+
     def table(self, first_line: int, separator: str, names: Sequence[str]) -> TextTable:
         """The rows from `first_line` on, without comments and empty rows."""
         import pandas as pd
