@@ -116,7 +116,7 @@ def _quiet(power: np.ndarray, frequency: np.ndarray) -> np.ndarray:
         level = ratio[:, octave == number].mean(axis=1)
         allowed = 1.3 + 7 / np.sqrt(np.sum(octave == number))
         excess = np.maximum(excess, level / np.quantile(level, 0.3) / allowed)
-    return excess <= max(1, np.quantile(excess, 0.3))
+    return excess <= np.maximum(1, np.quantile(excess, 0.3))
 
 
 def _independent(places: np.ndarray, window: np.ndarray) -> float:

@@ -111,6 +111,13 @@ def read_spectrum(path: str | Path, kind: Literal["psd", "asd"]) -> Spectrum:
         frequency, values = table.numbers("frequency", may_be_large=True), table.numbers(kind)
         check_kind(values, kind)
         table.refuse(~np.isfinite(frequency) | (frequency < 0), "is not in Hz.", "frequency")
+        if np.any(np.diff(frequency) < 0) and np.any(np.diff(frequency) > 0):
+            table.refuse(
+                table.matches("frequency", r"[1-9]\d?\.\d{3}"),
+                "may have a thousands separator, as the rows are out of order. Remove it, or sort "
+                "the rows.",
+                "frequency",
+            )
         table.refuse(values < 0, "is negative, which a spectrum cannot be.", kind)
         psd = values if kind == "psd" else np.minimum(values, 1) ** 2
         return Spectrum(frequency, psd, f"{path.name}, read as {kind.upper()}")

@@ -116,6 +116,8 @@ def _read_frame(
 ) -> Strain | None:
     import matplotlib
 
+    if not _is_whole_frame(path):
+        raise InputError("is a frame that has been cut short. Download it again.")
     # Importing gwpy restyles every figure and changes the filters on warnings.
     with matplotlib.rc_context(), warnings.catch_warnings():
         from gwpy.io import gwf
@@ -142,3 +144,15 @@ def _read_frame(
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"is a frame that cannot be read ({error}). Download it again.") from None
     return replace(Strain.join(pieces), source=f"{path.name}, {channel}") if pieces else None
+
+
+def _is_whole_frame(path: Path) -> bool:
+    """Whether it ends in a record that begins with its own length. LAL crashes if it does not."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 64, 0))
+        tail = file.read()
+    return any(
+        tail[-length:].startswith(layout)
+        for length in range(32, 65)
+        for layout in (length.to_bytes(8, "little"), length.to_bytes(8, "big"))
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from askance.errors import InputError
 from askance.inference.findings import Finding
 
-_TILE = 32.0  # Hz
+_TILE = 12.0  # Hz: narrow enough to see the lowest frequencies, wide enough to confine a merger
 _REFUSED, _HIGH, _LOW, _NOISELESS = 4.0, 1.2, 0.8, 0.05
 
 
@@ -35,9 +35,9 @@ class Tiles(NamedTuple):
         power = np.abs(series[:, clear]) ** 2 / np.sum(window**2)
         return cls(power, frequency[firsts + size // 2], time[clear])
 
-    def level(self, where: object = ..., quantile: float = 0.5) -> float:
+    def level(self, where: np.ndarray | tuple = (), quantile: float = 0.5) -> float:
         """The noise's variance, from a quantile of the tiles."""
-        power = self.power[where]  # type: ignore[call-overload]
+        power = self.power[where]
         return float(np.quantile(power, quantile) / -np.log1p(-quantile)) if power.size else 0.0
 
 
@@ -66,7 +66,9 @@ def judge(name: str, tiles: Tiles, estimated: bool) -> list[Finding]:
     elif mean > level * (_HIGH + chance):
         texts.append(
             f"the whitened data have variance {mean:.3g}, of which steady noise explains "
-            f"{level:.3g}. The rest is a very loud signal, a glitch or lines that the spectrum lacks."
+            f"{level:.3g}. The rest is a loud signal (a signal-to-noise ratio near "
+            f"{np.sqrt(tiles.power.size * (mean - level)):.0f}), a glitch or lines that the "
+            "spectrum lacks."
         )
     # Most tiles lie at high frequencies, and most of a signal at low ones.
     octave = np.log2(tiles.frequency / tiles.frequency[0]).astype(int)
