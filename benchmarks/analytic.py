@@ -8,11 +8,11 @@ import numpy as np
 from jax.nn import logsumexp
 
 from askance.inference.priors import Priors
-from askance.inference.problem import Problem
+from askance.inference.problem import Problem, Term
 
 
 @dataclass(frozen=True)
-class PlainTerm:
+class PlainTerm(Term):
     log_likelihood: Callable
 
     def variants(self, best_fit):

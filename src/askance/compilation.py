@@ -9,8 +9,19 @@ import jax
 
 T = TypeVar("T")
 
-# XLA's older CPU code generator compiles a fit in half the time, and it runs as fast.
-_QUICK = {"xla_cpu_use_fusion_emitters": False}
+# XLA's options come and go between releases, so each is used only if it is accepted.
+_OPTIONS = {
+    # The older CPU code generator compiles a fit in half the time, and it runs as fast.
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_prefer_vector_width": 512,
+    # Otherwise `stored` is dropped before it has had its effect.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+}
+
+
+def stored(arrays: T) -> T:
+    """The same arrays, computed once. XLA would compute them again in each loop that reads them."""
+    return jax.lax.optimization_barrier(arrays)
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
@@ -30,8 +41,12 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
 
 @functools.cache
 def _options() -> dict[str, Any]:
+    return {name: value for name, value in _OPTIONS.items() if _is_accepted({name: value})}
+
+
+def _is_accepted(options: dict[str, Any]) -> bool:
     try:
-        jax.jit(lambda: None, compiler_options=_QUICK).lower().compile()
-    except jax.errors.JaxRuntimeError:  # XLA's options come and go between releases
-        return {}
-    return _QUICK
+        jax.jit(stored, compiler_options=options).lower(0.0).compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True

@@ -92,6 +92,10 @@ def test_a_posterior_that_the_runs_cannot_agree_on_is_called_unconverged(monkeyp
     assert result.findings[0].text.startswith("NOT CONVERGED")
 
 
+def judged(example):
+    return judge(example, ["x"], np.stack([run.positions for run in example]))
+
+
 def runs(shift=0.0, spread=1.0, copies=1, evidences=(0, 0, 0, 0)):
     draws = np.repeat(np.random.default_rng(0).normal(size=(4, 3000 // copies, 1)), copies, axis=1)
     draws[0] = draws[0] * spread + shift
@@ -109,8 +113,8 @@ def runs(shift=0.0, spread=1.0, copies=1, evidences=(0, 0, 0, 0)):
     ],
 )
 def test_each_kind_of_disagreement_is_a_fault(settings, fault):
-    assert judge(runs(), ["x"]).faults == []
-    assert fault in " ".join(judge(runs(**settings), ["x"]).faults)
+    assert judged(runs()).faults == []
+    assert fault in " ".join(judged(runs(**settings)).faults)
 
 
 @pytest.mark.usefixtures("float64")
@@ -118,7 +122,7 @@ def test_diagnostics_agree_with_arviz():
     import arviz
 
     example = runs(shift=0.05, copies=3)
-    draws, verdict = np.stack([run.log_likelihoods for run in example]), judge(example, ["x"])
+    draws, verdict = np.stack([run.log_likelihoods for run in example]), judged(example)
     assert verdict.ess[0] == pytest.approx(arviz.ess(draws), rel=0.02)
     assert verdict.r_hat[0] == pytest.approx(arviz.rhat(draws), abs=1e-4)
 
@@ -167,7 +171,7 @@ def test_moves_settle_into_the_density_that_the_mixture_states(step):
 )
 def test_where_a_prior_shapes_the_result(prior, twin, draw, expected):
     values = draw.rvs(9000, random_state=0)
-    findings = against_priors(Priors({"x": prior}), {"x": values}, twin.cdf(values)[:, None])
+    findings = against_priors(Priors({"x": prior}), {"x": values}, {})
     assert [expected in finding.text for finding in findings] == ([True] if expected else [])
 
 

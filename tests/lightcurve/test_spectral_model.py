@@ -12,7 +12,7 @@ from dust_extinction.parameter_averages import G23
 
 import askance
 from askance.errors import InputError
-from askance.lightcurve.observer import RedshiftFromDistance
+from askance.inference.cosmology import RedshiftFromDistance
 from askance.lightcurve.spectra_training import SpectralGrid, train_spectral_surrogate
 from askance.lightcurve.spectral_model import SpectralModel
 from askance.surrogate.training import Axis

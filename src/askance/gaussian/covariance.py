@@ -110,3 +110,10 @@ class LowRankUpdate(Covariance):
 
 def _log_determinant(root: Array) -> Array:
     return 2 * jnp.sum(jnp.log(jnp.diagonal(root)))
+
+
+def low_rank_gain(gram: Array, projection: Array) -> Array:
+    """What a low-rank error adds to a log density, from U^T C^-1 U and U^T C^-1 residual alone."""
+    root = jnp.linalg.cholesky(jnp.eye(len(gram)) + gram, symmetrize_input=False)
+    pull = solve_triangular(root, projection, lower=True)
+    return 0.5 * (jnp.sum(pull**2) - _log_determinant(root))

@@ -8,8 +8,8 @@ import numpy as np
 from askance.inference.findings import Finding
 from askance.inference.problem import Problem
 from askance.inference.result import interval
-from askance.inference.sampling import Job, herd_size, parameters_at, run_jobs
-from askance.inference.smc import Run, log_likelihoods_at
+from askance.inference.sampling import Job, herd_size, log_likelihoods_of, parameters_at, run_jobs
+from askance.inference.smc import Run
 
 # Reweighting is trusted while it leaves this many effective draws; otherwise a short run is made.
 LEAST_REWEIGHTED = 1000
@@ -19,7 +19,6 @@ Budget = Mapping[str, Mapping[str, Any]]
 
 def error_budget(
     problem: Problem,
-    positions: np.ndarray,
     samples: Mapping[str, np.ndarray],
     log_likelihoods: np.ndarray,
     evaluations: int,
@@ -40,7 +39,7 @@ def error_budget(
 
     budget, jobs = {}, []
     for index, (label, variant) in enumerate(variants.items()):
-        log_weights = log_likelihoods_at(variant.target, positions)[0] - log_likelihoods
+        log_weights = log_likelihoods_of(variant, samples) - log_likelihoods
         weights = np.exp(log_weights - log_weights.max())
         if weights.sum() ** 2 >= LEAST_REWEIGHTED * np.sum(weights**2):
             budget[label] = entry("reweighted", samples, weights)
@@ -48,7 +47,8 @@ def error_budget(
             size = herd_size(target.dimension)
             jobs.append(Job(label, variant.target, (seed, 100, index), size, 1, 2 * evaluations))
     for job, run in zip(jobs, run_jobs(jobs, finished, report), strict=True):
-        draws = parameters_at(target, np.resize(run.positions, positions.shape))
+        positions = np.resize(run.positions, (len(log_likelihoods), target.dimension))
+        draws = parameters_at(job.target, positions)
         given_up = {"method": "given up", "parameters": {}}
         budget[job.name] = entry("one short run", draws, None) if run.finished else given_up
     return {label: budget[label] for label in variants}

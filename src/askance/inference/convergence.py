@@ -30,7 +30,8 @@ class Convergence(NamedTuple):
     is_hopeless: bool  # more particles would not help
 
 
-def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
+def judge(runs: Sequence[Run], names: Sequence[str], values: np.ndarray) -> Convergence:
+    """`values` (runs, draws, parameters) are what the runs' positions stand for."""
     evidences = np.array([run.log_evidence for run in runs])
     # A few runs can agree by luck. So their scatter is widened by Student's t to a 68% interval,
     # and never taken below what perfect mixing would give.
@@ -38,7 +39,7 @@ def judge(runs: Sequence[Run], names: Sequence[str]) -> Convergence:
     variance = max(scatter**2, np.mean([run.least_variance for run in runs]))
     error = math.sqrt(variance / len(runs))
     draws = np.stack([run.positions for run in runs])
-    ess, r_hat = _diagnose(draws)
+    ess, r_hat = _diagnose(values)
 
     faults = [
         f"{name} lies over {FURTHEST_SIGMAS} standard deviations into the tail of its prior, where "

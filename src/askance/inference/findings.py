@@ -1,10 +1,13 @@
 """Plain sentences about a fit, and those that follow from the samples alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
+from askance.compilation import compiled
 from askance.inference.distributions import TruncatedGaussian
 from askance.inference.priors import Priors
 
@@ -24,9 +27,11 @@ def count(number: int, noun: str) -> str:
 
 
 def against_priors(
-    priors: Priors, samples: Mapping[str, np.ndarray], quantiles: np.ndarray
+    priors: Priors, samples: Mapping[str, np.ndarray], natural_edges: Mapping[str, Sequence[float]]
 ) -> list[Finding]:
-    """Where priors and not data shape the result. `quantiles` (N, sampled) are under the priors."""
+    """Where priors and not data shape the result."""
+    table = np.column_stack([samples[name] for name in priors.sampled])
+    quantiles = np.asarray(_quantiles_under(priors, table))
     texts, unmoved = [], []
     piled: dict[tuple[str, float], list[str]] = {}
     for (name, prior), column in zip(priors.sampled.items(), quantiles.T, strict=True):
@@ -35,6 +40,8 @@ def against_priors(
             ("lower", prior.minimum, column),
             ("upper", prior.maximum, 1 - column),
         ):
+            if np.isclose(edge, natural_edges.get(name, ())).any():
+                continue
             # It must crowd the edge, and more so than the prior does by itself.
             if _crowding(samples[name], edge) > _CROWDED and _crowding(tail, 0) > max(
                 _CROWDED, width / 5
@@ -63,6 +70,16 @@ def against_priors(
     if unmoved:
         texts.append(f"The data say little about {_listed(unmoved)}: the prior sets the interval.")
     return [Finding("warning", text) for text in texts]
+
+
+@compiled
+def _quantiles_under(priors: Priors, table: jax.Array) -> jax.Array:
+    """By bisection, since priors have quantile functions and no distribution functions."""
+
+    def halve(step: jax.Array, guess: jax.Array) -> jax.Array:
+        return guess + jnp.sign(table - jax.vmap(priors.quantile)(guess)) * 0.25 * 0.5**step
+
+    return jax.lax.fori_loop(0, 36, halve, jnp.full(table.shape, 0.5))
 
 
 def _listed(names: list[str]) -> str:

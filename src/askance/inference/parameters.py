@@ -55,18 +55,45 @@ def check_domain(values: Mapping[str, Any], domain: Ranges) -> None:
                 )
 
 
-def evaluate(function: Callable[[dict], T], values: Mapping[str, Any]) -> T:
-    """`function`, a pytree that takes scalars, at scalars or at arrays of one length."""
+def beyond_domain(name: str, support: tuple[float, float], domain: tuple[float, float]) -> str:
+    # Rounded inwards, so that the remedy can be pasted.
+    low = max(support[0], math.ceil(domain[0] * 1e4) / 1e4 if domain[0] else 0)
+    high = min(support[1], math.floor(domain[1] * 1e4) / 1e4 if domain[1] < math.inf else math.inf)
+    span = f"{support[0]:g}" + (f" to {support[1]:g}" if support[0] < support[1] else "")
+    if not low < high:
+        remedy = "Choose values within it."
+    elif math.isinf(support[0]) or math.isinf(support[1]):
+        remedy = f"Truncate it, as in TruncatedNormal(mu, sigma, {low:g}, {high:g})."
+    else:
+        remedy = f"Narrow it, as in `{name}: Uniform({low:g}, {high:g})`."
+    return (
+        f"{span} reaches outside the model's domain, {domain[0]:.6g} to {domain[1]:.6g}, and "
+        f"nothing is extrapolated. {remedy}"
+    )
+
+
+def evaluate(
+    function: Callable[[dict], T], values: Mapping[str, Any], batch: int | None = BATCH
+) -> T:
+    """`function`, a pytree that takes scalars, at scalars or at arrays of one length.
+
+    With no `batch` the points go one at a time, as suits a function with large arrays.
+    """
     count = max((len(value) for value in values.values() if value.ndim), default=0)
+    # In a fixed order, so that the order of a caller's names compiles nothing again.
+    values = dict(sorted(values.items()))
     shared = {name: value for name, value in values.items() if not value.ndim}
     varying = {name: value for name, value in values.items() if value.ndim}
     # Inside a caller's jit, even a constant comes back traced.
     if is_traced((values, jax.device_put(0.0))):
-        return _traced(function, shared, varying)
+        return _traced(function, shared, varying, batch)
     # One array crosses into compiled code much faster than a dict of them.
     names, scalars = (tuple(shared), tuple(varying)), np.array(list(shared.values()))
     if not count:
         return jax.tree.map(lambda x: np.asarray(x)[()], _concrete(function, names, scalars, None))
+    if batch is None:
+        rows = [{name: x[i] if x.ndim else x for name, x in values.items()} for i in range(count)]
+        return jax.tree.map(lambda *parts: np.stack(parts), *(evaluate(function, x) for x in rows))
     # A few sizes of piece: each compiles once, and larger ones spread the cost of a call.
     size = min(BATCH, 1 << (count - 1).bit_length())
     size *= 16 if count > 24 * BATCH else 4 if count > 3 * BATCH else 1
@@ -77,10 +104,10 @@ def evaluate(function: Callable[[dict], T], values: Mapping[str, Any]) -> T:
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *pieces)
 
 
-def _at(function: Callable[[dict], T], shared: dict, varying: dict) -> T:
+def _at(function: Callable[[dict], T], shared: dict, varying: dict, batch: int | None = BATCH) -> T:
     if not varying:
         return function(shared)
-    return jax.lax.map(lambda point: function(shared | point), varying, batch_size=BATCH)
+    return jax.lax.map(lambda point: function(shared | point), varying, batch_size=batch)
 
 
 _traced = eqx.filter_jit(_at)

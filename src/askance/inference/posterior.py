@@ -1,16 +1,14 @@
 """From a Problem to its Result."""
 
 from collections.abc import MutableMapping
+from functools import partial
 from importlib.metadata import version
-
-import numpy as np
-from scipy.special import ndtr
 
 from askance.inference.budget import error_budget, frozen_shift
 from askance.inference.findings import Finding, against_priors
 from askance.inference.problem import Problem
 from askance.inference.result import Result
-from askance.inference.sampling import Progress, parameters_at, sample
+from askance.inference.sampling import Progress, log_likelihoods_of, sample
 from askance.inference.smc import Run
 from askance.precision import in_float64
 
@@ -26,10 +24,15 @@ def solve(
     progress: Progress,
     with_budget: bool,
 ) -> Result:
-    runs, convergence, evaluations = sample(problem, seed, finished, progress)
-    positions = np.concatenate([run.positions for run in runs])
-    log_likelihoods = np.concatenate([run.log_likelihoods for run in runs])
-    values = parameters_at(problem.target, positions)
+    evaluations, tag = 0, ""
+    while True:
+        runs, values, convergence, spent = sample(problem, seed, finished, progress, tag)
+        evaluations += spent
+        if (refined := problem.refined(values)) is None:
+            break
+        problem, tag = refined, f"{tag}refined-"
+        progress = partial(_again, progress)
+    log_likelihoods = log_likelihoods_of(problem, values)
     sampled = problem.priors.sampled
 
     budget = {}
@@ -37,7 +40,6 @@ def solve(
         budget = dict(
             error_budget(
                 problem,
-                positions,
                 values,
                 log_likelihoods,
                 evaluations,
@@ -61,7 +63,7 @@ def solve(
     findings = [
         verdict,
         *(finding for term in problem.terms for finding in term.findings(values)),
-        *against_priors(problem.priors, values, ndtr(positions)),
+        *against_priors(problem.priors, values, problem.natural_edges),
         *frozen_shift(budget, values),
         *problem.notes,
     ]
@@ -85,3 +87,7 @@ def solve(
             "input_checksums": problem.inputs,
         },
     )
+
+
+def _again(progress: Progress, label: str, done: float) -> None:
+    progress(f"{label}, more accurately", done)

@@ -1,17 +1,19 @@
 """A fit waiting to be run: priors, and likelihood terms that share parameters by name."""
 
-from collections.abc import Callable, Mapping, Sequence
+import abc
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.scipy.special import erfc
 
-from askance.errors import InputError
+from askance.errors import InputError, located
 from askance.inference.findings import Finding
 from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate, is_within
 from askance.inference.priors import Priors
@@ -21,19 +23,36 @@ Point = Mapping[str, Any]
 Derivation = Callable[[Point], dict[str, Array]]
 
 
-class Term(Protocol):
-    """One data set with its model."""
+class Approximation(NamedTuple):
+    """Where a fast likelihood `holds`, and the `exact` one for elsewhere. Both are pytrees."""
+
+    holds: Callable[[Point], Array]
+    exact: Callable[[Point], Array]
+
+
+class Term(abc.ABC):
+    """One data set with its model. `log_likelihood` is a pytree that takes scalar parameters."""
+
+    log_likelihood: Callable[[Point], Array]
 
     @property
-    def log_likelihood(self) -> Callable[[Point], Array]:
-        """A pytree that takes scalar parameters."""
+    def approximation(self) -> Approximation | None:
+        """None if `log_likelihood` is right everywhere."""
+        return None
 
+    def refined(self, samples: Point) -> "Term | None":
+        """A more accurate term, if this one is not accurate enough over a posterior's `samples`."""
+        return None
+
+    @abc.abstractmethod
     def variants(self, best_fit: Point) -> Mapping[str, "Term"]:
         """This term with its errors treated otherwise, by label, for the error budget."""
 
+    @abc.abstractmethod
     def observed(self) -> Mapping[str, np.ndarray]:
         """The data, as columns for the result's file."""
 
+    @abc.abstractmethod
     def findings(self, samples: Point) -> list[Finding]:
         """What the data say about a posterior: an array of draws for every parameter."""
 
@@ -59,31 +78,78 @@ class LogLikelihood(eqx.Module):
         return total
 
 
+class Guarded(eqx.Module):
+    """A fast likelihood where it holds, and its exact twin elsewhere."""
+
+    fast: LogLikelihood
+    checks: tuple[Callable[[Point], Array], ...]
+    exact: LogLikelihood
+
+    def attempt(self, point: Point) -> tuple[Array, Array]:
+        """The fast value, and whether it holds."""
+        values = self.fast.complete(point)
+        return self.fast(point), jnp.all(jnp.array([check(values) for check in self.checks]))
+
+    def __call__(self, point: Point) -> Array:
+        value, holds = self.attempt(point)
+        return jax.lax.cond(holds, lambda: value, lambda: self.exact(point))
+
+    def at(self, values: Mapping[str, Any]) -> Any:
+        if is_traced((values, jax.device_put(0.0))):
+            return evaluate(self, values, batch=None)
+        result, holds = evaluate(self.attempt, values)
+        if np.all(holds):
+            return result
+        if not np.ndim(holds):
+            return evaluate(self.exact, values)
+        rest = {name: x[~holds] if x.ndim else x for name, x in values.items()}
+        result[~holds] = evaluate(self.exact, rest, batch=None)
+        return result
+
+
+# From the unit cube and the likelihood: the sampled and fixed parameters, and
+# the logarithm of their prior density over the density with which the cube gives them.
+Coordinates = Callable[[Array, LogLikelihood], tuple[dict[str, Array], Array]]
+
+
 class Target(eqx.Module):
-    """What the sampler sees: coordinates in which the unconstrained prior is standard normal."""
+    """What the sampler sees: standard normal positions, and a weight whose mean is the evidence.
+
+    By default positions stand for the priors' quantiles, and the weight is the likelihood.
+    """
 
     priors: Priors = eqx.field(static=True)
     likelihood: LogLikelihood
+    coordinates: Coordinates | None = None
 
     @property
     def dimension(self) -> int:
         return len(self.priors.sampled)
 
     def sampled_values(self, position: Array) -> Array:
-        return self._at_quantiles(normal_cdf(position))
+        quantiles = _inside(normal_cdf(position))
+        if self.coordinates is None:
+            return self.priors.quantile(quantiles)
+        point, _ = self.coordinates(quantiles, self.likelihood)
+        return jnp.stack([point[name] for name in self.priors.sampled])
 
     def __call__(self, position: Array) -> tuple[Array, Array]:
-        """The log-likelihood, and whether the constraints hold."""
+        """The log weight, and whether the constraints hold."""
         return self.in_unit_cube(normal_cdf(position))
 
     def in_unit_cube(self, quantiles: Array) -> tuple[Array, Array]:
-        values = jnp.unstack(self._at_quantiles(quantiles))
-        point = dict(zip(self.priors.sampled, values, strict=True))
-        point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
-        return self.likelihood(point), self.priors.allows(self.likelihood.complete(point))
+        if self.coordinates is None:
+            values, log_weight = jnp.unstack(self.priors.quantile(_inside(quantiles))), 0.0
+            point = dict(zip(self.priors.sampled, values, strict=True))
+            point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
+        else:
+            point, log_weight = self.coordinates(_inside(quantiles), self.likelihood)
+        is_allowed = self.priors.allows(self.likelihood.complete(point))
+        return self.likelihood(point) + log_weight, is_allowed
 
-    def _at_quantiles(self, quantiles: Array) -> Array:
-        return self.priors.quantile(jnp.clip(quantiles, 1e-300, 1 - 2**-53))
+
+def _inside(quantiles: Array) -> Array:
+    return jnp.clip(quantiles, 1e-300, 1 - 2**-53)
 
 
 def normal_cdf(position: Array) -> Array:
@@ -96,7 +162,8 @@ class Problem:
     """`domain` limits the values at which the terms may be evaluated.
 
     `notes` are known before any sampling. `record` is the run as resolved, in plain data, and
-    `inputs` has the checksums of the files that it came from.
+    `inputs` has the checksums of the files that it came from. `natural_edges` are ends of priors
+    that cannot be moved, such as those of an angle.
     """
 
     priors: Priors
@@ -106,12 +173,23 @@ class Problem:
     notes: Sequence[Finding] = ()
     record: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, str] = field(default_factory=dict)
+    coordinates: Coordinates | None = None
+    natural_edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @cached_property
     def target(self) -> Target:
-        terms = tuple(term.log_likelihood for term in self.terms)
-        likelihood = LogLikelihood(terms, tuple(self.derivations), tuple(self.domain.items()))
-        return Target(self.priors, likelihood)
+        likelihood = self._sum(term.log_likelihood for term in self.terms)
+        return Target(self.priors, likelihood, self.coordinates)
+
+    def _sum(self, terms: Iterable[Callable[[Point], Array]]) -> LogLikelihood:
+        return LogLikelihood(tuple(terms), tuple(self.derivations), tuple(self.domain.items()))
+
+    @cached_property
+    def _guarded(self) -> Guarded | None:
+        pairs = [(term.log_likelihood, term.approximation) for term in self.terms]
+        checks = tuple(twin.holds for _, twin in pairs if twin)
+        exact = self._sum(twin.exact if twin else own for own, twin in pairs)
+        return Guarded(self.target.likelihood, checks, exact) if checks else None
 
     @cached_property
     @in_float64
@@ -121,17 +199,32 @@ class Problem:
         complete = eqx.filter_eval_shape(self.target.likelihood.complete, given)
         return [name for name in complete if name not in given]
 
-    def log_likelihood(self, parameters: Point) -> Any:
+    @in_float64
+    def log_likelihood(self, parameters: Point, *, exact: bool = False) -> Any:
         """At scalars, or at arrays of one length. Fixed parameters may be left out.
 
         Priors and constraints play no part. Outside a model's domain, concrete values are refused
-        and traced ones give -inf.
+        and traced ones give -inf. A fast approximation is used where it holds, unless `exact`.
         """
-        return self._evaluate(self.target.likelihood, parameters)
+        values = self._checked(parameters)
+        if self._guarded is None:
+            return evaluate(self.target.likelihood, values)
+        if exact:
+            return evaluate(self._guarded.exact, values, batch=None)
+        return self._guarded.at(values)
 
+    @in_float64
     def complete(self, parameters: Point) -> dict[str, Any]:
         """`parameters` with the fixed and derived ones added."""
-        return self._evaluate(self.target.likelihood.complete, parameters)
+        return evaluate(self.target.likelihood.complete, self._checked(parameters))
+
+    def frozen_point(self, stated: Point) -> dict[str, Any]:
+        """The point at which a run asks for the model's error to be frozen, completed."""
+        with located("model_error.frozen"):
+            point = self.complete(stated)
+            if any(np.ndim(value) for value in point.values()):
+                raise InputError("give one number for each parameter.")
+        return point
 
     def variants(self, best_fit: Point) -> dict[str, "Problem"]:
         by_term = [term.variants(best_fit) for term in self.terms]
@@ -141,8 +234,13 @@ class Problem:
             for label in dict.fromkeys(label for variants in by_term for label in variants)
         }
 
-    @in_float64
-    def _evaluate(self, function: Callable[[dict], Any], parameters: Point) -> Any:
+    def refined(self, samples: Point) -> "Problem | None":
+        """A more accurate problem, if this one is not accurate enough over `samples`."""
+        better = [term.refined(samples) for term in self.terms]
+        terms = [new or old for new, old in zip(better, self.terms, strict=True)]
+        return replace(self, terms=terms) if any(better) else None
+
+    def _checked(self, parameters: Point) -> dict[str, Any]:
         sampled, fixed = list(self.priors.sampled), self.priors.fixed
         values = checked_values({**fixed, **parameters}, sampled, [*fixed, *self.derived])
         stated = {name: values.pop(name) for name in self.derived if name in values}
@@ -151,4 +249,4 @@ class Problem:
             complete = evaluate(self.target.likelihood.complete, values)
             if wrong := [x for x in stated if not np.allclose(stated[x], complete[x], atol=0)]:
                 raise InputError(f"{wrong[0]} follows from the other parameters. Leave it out.")
-        return evaluate(function, values)
+        return values

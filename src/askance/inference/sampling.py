@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.convergence import Convergence, judge
-from askance.inference.parameters import evaluate
+from askance.inference.parameters import BATCH, evaluate
 from askance.inference.problem import Problem, Target
 from askance.inference.smc import Run, log_likelihoods_at, refuse_undefined, run_smc
 from askance.precision import in_float64
@@ -39,6 +39,7 @@ class Job(NamedTuple):
 
 class Sampled(NamedTuple):
     runs: list[Run]
+    values: dict[str, np.ndarray]  # of every parameter, run after run
     convergence: Convergence
     evaluations: int
 
@@ -54,23 +55,26 @@ def herd_size(dimension: int) -> int:
 
 @in_float64
 def sample(
-    problem: Problem, seed: int, finished: MutableMapping[str, Run], progress: Progress
+    problem: Problem, seed: int, finished: MutableMapping[str, Run], progress: Progress, tag: str
 ) -> Sampled:
-    """`finished` keeps the runs by name, and supplies those that it already has."""
-    target, evaluations = problem.target, 0
+    """`finished` keeps the runs, by names that start with `tag`, and supplies those that it has."""
+    target, evaluations, names = problem.target, 0, list(problem.priors.sampled)
     for attempt in range(ATTEMPTS):
         size = herd_size(target.dimension) * 2**attempt
         jobs = [
-            Job(f"{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS) for i in range(RUNS)
+            Job(f"{tag}{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS)
+            for i in range(RUNS)
         ]
         label = "Sampling again with more particles" if attempt else "Sampling"
         runs = run_jobs(jobs, finished, partial(progress, label))
         evaluations += sum(run.evaluations for run in runs)
-        convergence = judge(runs, list(problem.priors.sampled))
+        values = parameters_at(target, np.concatenate([run.positions for run in runs]))
+        table = np.column_stack([values[name] for name in names]).reshape(RUNS, -1, len(names))
+        convergence = judge(runs, names, table)
         if not convergence.faults or convergence.is_hopeless:
             break
     _refuse_holes(target, runs[0].positions, seed)
-    return Sampled(runs, convergence, evaluations)
+    return Sampled(runs, values, convergence, evaluations)
 
 
 def run_jobs(
@@ -106,13 +110,20 @@ def run_jobs(
 
 
 @in_float64
-def best_fit(problem: Problem) -> dict[str, float]:
+def best_fit(problem: Problem, power: float = 30.0) -> dict[str, float]:
     """The highest likelihood in the prior, by cooling one run below the posterior. Repeatable."""
     target = problem.target
     size = herd_size(target.dimension)
-    run = run_smc(target, np.random.SeedSequence(0), size, rounds=1, final_power=30.0)
-    best = parameters_at(target, run.positions[[run.log_likelihoods.argmax()]])
-    return {name: float(values[0]) for name, values in best.items()}
+    run = run_smc(target, np.random.SeedSequence(0), size, rounds=1, final_power=power)
+    values = parameters_at(target, run.positions)
+    best = log_likelihoods_of(problem, values).argmax()
+    return {name: float(column[best]) for name, column in values.items()}
+
+
+def log_likelihoods_of(problem: Problem, values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """As the sampler computes them, but without the weight that its coordinates may add."""
+    names = *problem.priors.sampled, *problem.priors.fixed
+    return evaluate(problem.target.likelihood, {name: values[name] for name in names})
 
 
 def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
@@ -127,7 +138,7 @@ def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray
 
 @compiled
 def _sampled_values(target: Target, positions: jax.Array) -> jax.Array:
-    return jax.vmap(target.sampled_values)(positions)
+    return jax.lax.map(target.sampled_values, positions, batch_size=BATCH)
 
 
 def _refuse_holes(target: Target, positions: np.ndarray, seed: int) -> None:

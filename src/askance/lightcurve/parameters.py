@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askance.errors import InputError, located, suggest
+from askance.inference.cosmology import FROM_DISTANCE, RedshiftFromDistance
 from askance.inference.distributions import Uniform
 from askance.inference.findings import Finding
-from askance.inference.parameters import Ranges, is_within
+from askance.inference.parameters import Ranges, beyond_domain, is_within
 from askance.inference.priors import Priors
 from askance.lightcurve import observer
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.systematics import FREE_SIGMA_NAMES, Systematics
 
-FROM_DISTANCE = "from_distance"
 # Distance and redshift that differ by more than both of these are probably a slip.
 _DISTANCE_RATIO, _PECULIAR_REDSHIFT = 1.5, 0.003
 
@@ -27,7 +27,7 @@ class Parameters(NamedTuple):
     """
 
     priors: Priors
-    derivations: tuple[observer.RedshiftFromDistance, ...]
+    derivations: tuple[RedshiftFromDistance, ...]
     ranges: Ranges
     model_ranges: Ranges
     domain: Ranges
@@ -82,13 +82,13 @@ def resolve_parameters(
                 f"`redshift: {FROM_DISTANCE}` ties the redshift to `luminosity_distance` (Mpc)."
             )
         if name in ranges and not is_within(*ranges[name], ends):
-            raise InputError(f"priors.{name}: {_beyond(name, ranges[name], ends)}")
+            raise InputError(f"priors.{name}: {beyond_domain(name, ranges[name], ends)}")
 
-    derivations: tuple[observer.RedshiftFromDistance, ...] = ()
+    derivations: tuple[RedshiftFromDistance, ...] = ()
     # A model's tables are made for these ranges and no others.
     bound = [*observer.COLOURING, "timeshift"] if model.is_physical else []
     if is_tied:
-        derivations = (observer.RedshiftFromDistance.planck18(),)
+        derivations = (RedshiftFromDistance.planck18(),)
         with located("priors.redshift"):
             ranges["redshift"] = derivations[0].redshift_range(*ranges["luminosity_distance"])
         bound.append("luminosity_distance")
@@ -117,23 +117,6 @@ def _nearest(name: str, known: list[str]) -> str:
     if own := [other for other in known if other.endswith(f".{name}")]:
         return f"A component's parameters carry its name: {', '.join(own)}."
     return suggest(name, known)
-
-
-def _beyond(name: str, support: tuple[float, float], domain: tuple[float, float]) -> str:
-    # Rounded inwards, so that the remedy can be pasted.
-    low = max(support[0], math.ceil(domain[0] * 1e4) / 1e4 if domain[0] else 0)
-    high = min(support[1], math.floor(domain[1] * 1e4) / 1e4 if domain[1] < math.inf else math.inf)
-    span = f"{support[0]:g}" + (f" to {support[1]:g}" if support[0] < support[1] else "")
-    if not low < high:
-        remedy = "Choose values within it."
-    elif math.isinf(support[0]) or math.isinf(support[1]):
-        remedy = f"Truncate it, as in TruncatedNormal(mu, sigma, {low:g}, {high:g})."
-    else:
-        remedy = f"Narrow it, as in `{name}: Uniform({low:g}, {high:g})`."
-    return (
-        f"{span} reaches outside the model's domain, {domain[0]:.6g} to {domain[1]:.6g}, and "
-        f"nothing is extrapolated. {remedy}"
-    )
 
 
 def _distance_against_redshift(ranges: Ranges) -> list[Finding]:

@@ -50,6 +50,8 @@ def photometry_problem(
     """The arguments mean what the run file's keys of the same names do."""
     with located("model_error"):
         error = ModelError.of(model_error)
+        if error.channels:
+            raise InputError("`channels` is for waveforms; a light curve's error has none.")
     with located("model"):
         model = load_model(model)
     with located("photometry.trigger_time"):
@@ -160,10 +162,7 @@ def _frozen(problem: Problem, term: PhotometryTerm, error: ModelError) -> Proble
         # The systematics play no part in the model's error, so the point need not give them.
         sampled = [x for x in problem.priors.sampled if x in term.systematics.parameters]
         spare = {name: problem.priors.support(name)[0] for name in sampled}
-        with located("model_error.frozen"):
-            point = problem.complete(spare | dict(error.frozen))
-            if any(np.ndim(value) for value in point.values()):
-                raise InputError("give one number for each parameter.")
+        point = problem.frozen_point(spare | dict(error.frozen))
         point = {name: value for name, value in point.items() if name not in spare}
     else:
         point = best_fit(problem)

@@ -10,7 +10,7 @@ from askance.gaussian import Prediction
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import Ranges, evaluate
-from askance.inference.problem import Point
+from askance.inference.problem import Point, Term
 from askance.lightcurve.checks import fit_findings
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Rows
@@ -20,7 +20,7 @@ from askance.lightcurve.systematics import Systematics
 
 
 @dataclass(frozen=True, eq=False)
-class PhotometryTerm:
+class PhotometryTerm(Term):
     data: Photometry
     left_out: Photometry
     trigger_mjd: float
@@ -50,22 +50,12 @@ class PhotometryTerm:
         notes = [
             Finding("note", x) for x in (self.systematics.description, *self.systematics.notes)
         ]
-        if error.inflate != 1:
-            text = (
-                f"NOT FOR QUOTATION: this is a stress test, with the model's error multiplied by "
-                f"{error.inflate:g}."
-            )
-            notes.append(Finding("alarm", text))
+        notes += error.notes()
         if not self.model.is_physical:
             text = f"{self.model.name} states no error of its own, so only systematics cover it."
             notes.append(Finding("note", text))
-        elif error.form != "correlated":
-            text = {
-                "none": "The model's error is ignored, so the intervals may be too narrow.",
-                "diagonal": "The model's error is taken as independent from point to point. It is "
-                "not, so the intervals may be too narrow.",
-            }[error.form]
-            notes.append(Finding("warning", text))
+        else:
+            notes += error.warning()
         if self.data.is_limit.all():
             text = (
                 "There are only upper limits: the posterior is the prior, less what they exclude."

@@ -1,6 +1,7 @@
 """A run file becomes a Problem."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ from askance.run.yaml_file import read_yaml
 
 if TYPE_CHECKING:
     from askance.inference.problem import Problem
+
+Finder = Callable[[str], Path]
 
 
 def load_run(path: str | Path) -> "Problem":
@@ -27,10 +30,6 @@ def load_run(path: str | Path) -> "Problem":
 
 def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     from askance.inference.prior_text import read_prior_file
-    from askance.lightcurve.bands import read_band_curve
-    from askance.lightcurve.catalogue import load_model
-    from askance.lightcurve.photometry_file import read_photometry
-    from askance.lightcurve.problem import photometry_problem
 
     def find(name: object) -> Path:
         path = folder / Path(str(name)).expanduser()
@@ -39,13 +38,7 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
         inputs[str(name)] = checksum(path)
         return path
 
-    section, priors, systematics = run.photometry, dict(run.priors), run.systematics
-    with located("photometry.file"):
-        photometry = read_photometry(find(section.file))
-    with located("photometry.band_curves"):
-        curves = {
-            x: read_band_curve(x, find(file)) for x, file in (section.band_curves or {}).items()
-        }
+    priors, systematics = dict(run.priors), run.systematics
     if "file" in priors:
         with located("priors.file"):
             priors = read_prior_file(find(priors.pop("file"))) | priors
@@ -54,22 +47,49 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     if isinstance(systematics, str):
         with located("systematics"):
             systematics = read_yaml(find(systematics))
+    settings = {"priors": priors, "model_error": run.model_error, "systematics": systematics}
+    build = _photometry_problem if run.photometry else _strain_problem
+    return replace(build(run, folder, find, settings), inputs=inputs)
+
+
+def _strain_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":
+    from askance.gw.catalogue import load_binary_model
+    from askance.gw.problem import strain_problem
+    from askance.run.strain import load_segment
+
+    assert run.strain
+    with located("model"):
+        model = load_binary_model(run.model, folder)
+    return strain_problem(load_segment(run.strain, find), model, **settings)
+
+
+def _photometry_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":
+    from askance.lightcurve.bands import read_band_curve
+    from askance.lightcurve.catalogue import load_model
+    from askance.lightcurve.photometry_file import read_photometry
+    from askance.lightcurve.problem import photometry_problem
+
+    section = run.photometry
+    assert section
+    with located("photometry.file"):
+        photometry = read_photometry(find(section.file))
+    with located("photometry.band_curves"):
+        curves = {
+            x: read_band_curve(x, find(file)) for x, file in (section.band_curves or {}).items()
+        }
     with located("model"):
         model = load_model(run.model, folder)
-    problem = photometry_problem(
+    return photometry_problem(
         photometry,
         model,
-        priors,
         trigger_time=section.trigger_time,
         time_range=tuple(section.time_range) if section.time_range else None,  # type: ignore[arg-type]
         bands=section.bands,
         band_names=section.band_names,
         band_curves=curves,
         detection_limit=section.detection_limit,
-        model_error=run.model_error,
-        systematics=systematics,
+        **settings,
     )
-    return replace(problem, inputs=inputs)
 
 
 def _with_place(message: str, path: Path, run: RunFile) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -33,8 +33,30 @@ class PhotometrySection(_Section):
     )
 
 
+class StrainSection(_Section):
+    files: dict[str, _Names] = Field({}, description="pairs, as in {H1: strain.hdf5}")
+    channels: dict[str, str] = Field({}, description="pairs, as in {H1: H1:GDS-CALIB_STRAIN}")
+    event: str | None = Field(None, description="the name of an event, as in GW150914")
+    detectors: _Names | None = Field(None, min_length=1, description="a list, as in [H1, L1]")
+    trigger_time: float | None = Field(None, description="a GPS time")
+    duration: float = Field(description="the seconds to analyse")
+    post_trigger: float = Field(1.0, description="the seconds to analyse after the trigger")
+    frequency_range: list[float] = Field(
+        min_length=2, max_length=2, description="two frequencies in Hz, as in [20, 1024]"
+    )
+    psd: dict[str, str] = Field({}, description="pairs, as in {H1: psd.txt}")
+    asd: dict[str, str] = Field({}, description="pairs, as in {H1: asd.txt}")
+    domain: Literal["frequency"] = Field("frequency", description="frequency")
+
+
+_SECTIONS: dict[str, type[_Section]] = {"photometry": PhotometrySection, "strain": StrainSection}
+
+
 class RunFile(_Section):
-    photometry: PhotometrySection = Field(description="a section with `file` and `trigger_time`")
+    photometry: PhotometrySection | None = Field(
+        None, description="a section with `file` and `trigger_time`"
+    )
+    strain: StrainSection | None = Field(None, description="a section with `files` or `event`")
     model: str | dict[str, str] = Field(
         description="a built-in name, a surrogate file, `file.py:function`, or named components"
     )
@@ -50,18 +72,17 @@ class RunFile(_Section):
 
 def read_run_file(path: Path) -> RunFile:
     settings = read_yaml(path)
-    if "strain" in settings:
-        raise InputError(
-            f"{place(path, ['strain'])}: this version of askance fits photometry only."
-        )
     try:
-        return RunFile.model_validate(settings)
+        run = RunFile.model_validate(settings)
+        if bool(run.photometry) == bool(run.strain):
+            raise InputError(f"{path}: give one section of data, `photometry` or `strain`.")
+        return run
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the spelling is the cause.
         fault = min(error.errors(), key=lambda x: x["type"] != "extra_forbidden")
     keys, section = [str(key) for key in fault["loc"]], RunFile
-    if keys[0] == "photometry" and keys[1:]:
-        keys, section = keys[:2], PhotometrySection  # type: ignore[assignment]
+    if keys[0] in _SECTIONS and keys[1:]:
+        keys, section = keys[:2], _SECTIONS[keys[0]]  # type: ignore[assignment]
     else:
         keys = keys[:1]
     fields = section.model_fields

@@ -2,7 +2,8 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from askance.surrogate.emulator import Emulator
 
 FORMAT = "askance surrogate"
 FORMAT_VERSION = 1
+SPECTRA, WAVEFORMS = "spectra", "waveforms"
 
 _BY_PARAMETER = ("nodes", "node_delays")
 _ARRAYS = [f.name for f in dataclasses.fields(Emulator) if f.name not in ("names", *_BY_PARAMETER)]
@@ -34,14 +36,43 @@ def write_surrogate(path: Path, stored: Stored) -> None:
     arrays |= {f"simulations/{name}": array for name, array in stored.arrays.items()}
     for field in _BY_PARAMETER:
         arrays |= {f"emulator/{field}/{i}": x for i, x in enumerate(getattr(emulator, field))}
-    with replacing(path) as draft, h5py.File(draft, "w") as file:
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION)
-        file.attrs.update(names=json.dumps(emulator.names), about=json.dumps(stored.about))
-        for name, array in arrays.items():
-            file.create_dataset(name, data=array, compression="gzip", shuffle=True, fletcher32=True)
+    write_arrays(path, SPECTRA, arrays, stored.about, names=json.dumps(emulator.names))
 
 
 def read_surrogate(path: Path) -> Stored:
+    with opened(path, SPECTRA) as file:
+        names = tuple(json.loads(file.attrs["names"]))
+        group = file["emulator"]
+        fields = {name: group[name][()] for name in _ARRAYS}
+        for field in _BY_PARAMETER:
+            fields[field] = tuple(group[f"{field}/{i}"][()] for i in range(len(names)))
+        about = json.loads(file.attrs["about"])
+        return Stored(Emulator(names=names, **fields), arrays_in(file["simulations"]), about)
+
+
+def write_arrays(
+    path: Path, kind: str, arrays: Mapping[str, np.ndarray], about: Mapping[str, Any], **texts: str
+) -> None:
+    with replacing(path) as draft, h5py.File(draft, "w") as file:
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, kind=kind)
+        file.attrs.update(about=json.dumps(about), **texts)
+        for name, array in arrays.items():
+            packing = {"compression": "gzip", "shuffle": True, "fletcher32": True}
+            file.create_dataset(name, data=array, **(packing if np.ndim(array) else {}))
+
+
+def arrays_in(group: h5py.Group) -> dict[str, np.ndarray]:
+    return {name: array[()] for name, array in group.items()}
+
+
+def kind_of(path: Path) -> str:
+    """What a surrogate's file describes: SPECTRA or WAVEFORMS."""
+    with opened(path) as file:
+        return file.attrs.get("kind", SPECTRA)
+
+
+@contextmanager
+def opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r") as file:
             if file.attrs.get("format") != FORMAT:
@@ -51,12 +82,8 @@ def read_surrogate(path: Path) -> Stored:
                     f"{path} has format version {file.attrs['format_version']}, and this askance "
                     f"reads up to {FORMAT_VERSION}. Upgrade askance."
                 )
-            names = tuple(json.loads(file.attrs["names"]))
-            group = file["emulator"]
-            fields = {name: group[name][()] for name in _ARRAYS}
-            for field in _BY_PARAMETER:
-                fields[field] = tuple(group[f"{field}/{i}"][()] for i in range(len(names)))
-            arrays = {name: array[()] for name, array in file["simulations"].items()}
-            return Stored(Emulator(names=names, **fields), arrays, json.loads(file.attrs["about"]))
+            if kind not in (None, found := file.attrs.get("kind", SPECTRA)):
+                raise InputError(f"{path} is a surrogate of {found}, and these data need {kind}.")
+            yield file
     except (OSError, KeyError) as error:
         raise InputError(f"{path} cannot be read as a surrogate: {error}") from None

@@ -1,0 +1,216 @@
+"""Coordinates in which the posterior of a binary is simple.
+
+Each parameter in turn is drawn near where those before it make it likely, and the sampler is given
+the weight that undoes this. So the posterior and the evidence are exact, with any priors and any
+error model, while distance and phase cost it no more than if they had been integrated out.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from askance.compilation import stored
+from askance.gw.axes import ORDERS
+from askance.gw.binned import BinnedLikelihood, Overlaps
+from askance.gw.binning import ModesAt, candidates
+from askance.gw.fast_path import FastPath
+from askance.gw.pairs import turn
+from askance.gw.search import INTRINSIC, Pilot
+from askance.gw.signal import Point, modes_in_seconds
+from askance.inference.parameters import evaluate
+from askance.inference.priors import Priors
+from askance.inference.problem import LogLikelihood
+
+_GUIDED = ("chi_1", "chirp_mass")
+
+
+def _near(unit: Array, centre: Array, width: Array, ends: tuple) -> tuple[Array, Array]:
+    """A value within `ends` and its log density, from Student's t with two degrees of freedom."""
+    low, high = ((end - centre) / width for end in ends)
+    low, high = low / jnp.sqrt(2 + low**2), high / jnp.sqrt(2 + high**2)
+    side = jnp.clip(low + unit * (high - low), -1 + 1e-15, 1 - 1e-15)
+    t = side * jnp.sqrt(2 / (1 - side**2))
+    log_density = -jnp.log((2 + t**2) * jnp.sqrt(2 + t**2) * width * (high - low) / 2)
+    return jnp.clip(centre + width * t, *ends), log_density
+
+
+class _Trend(NamedTuple):
+    """A parameter as a quadratic in the earlier ones, and the scatter about that."""
+
+    coefficients: Array
+    width: Array
+
+    @staticmethod
+    def terms(earlier: list[Array]) -> list[Array]:
+        pairs = itertools.combinations_with_replacement([1.0 + 0 * earlier[0], *earlier], 2)
+        return [a * b for a, b in pairs]
+
+
+class BinaryCoordinates(eqx.Module):
+    """`frame` has three axes in equatorial coordinates, the last along a detectors' baseline."""
+
+    priors: Priors = eqx.field(static=True)
+    loudest: int = eqx.field(static=True)
+    trends: dict[str, _Trend]
+    frame: Array | None
+    frequency: Array
+    slope_weights: Array  # from the (2,2) phase at these frequencies to the delay that it mimics
+    time: tuple[Array, Array]  # the centre and width of the arrival, less that delay
+
+    def __call__(
+        self, quantiles: Array, likelihood: LogLikelihood
+    ) -> tuple[dict[str, Array], Array]:
+        priors, binned = self.priors, _binned(likelihood)
+        unit = dict(zip(priors.sampled, jnp.unstack(quantiles), strict=True))
+        point, log_weight = stored(priors.from_unit(quantiles)), jnp.zeros(())
+
+        def adopt(values: dict[str, Array], log_density: Array) -> Array:
+            values = stored(values)
+            point.update(values)
+            return sum(priors.sampled[k].log_density(x) for k, x in values.items()) - log_density
+
+        for name in (name for name in _GUIDED if name in self.trends):
+            earlier = [point[other] for other in INTRINSIC[: INTRINSIC.index(name)]]
+            trend, ends = self.trends[name], priors.support(name)
+            centre = jnp.clip(jnp.stack(trend.terms(earlier)) @ trend.coefficients, *ends)
+            value, log_density = _near(unit[name], centre, trend.width, ends)
+            log_weight += adopt({name: value}, log_density)
+        if self.frame is not None:
+            log_weight += adopt(*self._sky(unit["ra"], unit["dec"], self.frame))
+        if "geocent_time" in unit:
+            log_weight += adopt(*self._time(unit["geocent_time"], point, binned))
+        overlaps = binned.overlaps(point)
+        if "phase" in unit and _is_whole(priors, "phase", math.tau):
+            phase, log_density = _phase(unit["phase"], overlaps)
+            first = priors.support("phase")[0]
+            log_weight += adopt({"phase": first + (phase - first) % math.tau}, log_density)
+        if "luminosity_distance" in unit:
+            ends = priors.support("luminosity_distance")
+            log_weight += adopt(*_distance(unit["luminosity_distance"], overlaps, point, ends))
+        return point, log_weight
+
+    def _sky(self, around: Array, along: Array, frame: Array) -> tuple[dict[str, Array], Array]:
+        """Evenly over the sky, with one coordinate for the delay between two detectors."""
+        height, azimuth = 2 * along - 1, turn(math.tau * around)
+        radius = jnp.sqrt(1 - height**2)
+        x, y, z = radius * (azimuth.real * frame[0] + azimuth.imag * frame[1]) + height * frame[2]
+        first, level = self.priors.support("ra")[0], jnp.sqrt(x**2 + y**2)
+        sky = {"ra": first + (jnp.arctan2(y, x) - first) % math.tau, "dec": jnp.arctan2(z, level)}
+        return sky, jnp.log(level / (4 * math.pi))
+
+    def _time(
+        self, unit: Array, point: Point, binned: BinnedLikelihood
+    ) -> tuple[dict[str, Array], Array]:
+        signal = binned.signal
+        phase = modes_in_seconds(signal.table, point, self.frequency).phase[0]
+        delay = signal.network.delays(point["ra"], point["dec"], 0.0)[self.loudest]
+        centre = self.time[0] + jnp.sum(self.slope_weights * phase) - delay
+        low, high = self.priors.support("geocent_time")
+        ends = low - signal.trigger_time, high - signal.trigger_time
+        time, log_density = _near(unit, jnp.clip(centre, *ends), self.time[1], ends)
+        return {"geocent_time": signal.trigger_time + time}, log_density
+
+
+def _binned(likelihood: LogLikelihood) -> BinnedLikelihood:
+    # The likelihood's own arrays, so that XLA sees one waveform and not two.
+    (term,) = likelihood.terms
+    return getattr(term, "guide", term)
+
+
+def _profile(phase: Array, overlaps: Overlaps) -> tuple[Array, Array]:
+    """<d|h> and <h|h> at 1 Mpc."""
+    with_data, loudness = overlaps.turned(stored(turn(ORDERS * phase)))
+    return with_data, jnp.maximum(loudness, 1e-30)
+
+
+def _phase(unit: Array, overlaps: Overlaps) -> tuple[Array, Array]:
+    """Near one of the two best phases, half a turn apart, by the odds that the odd modes give."""
+    main = jnp.sum(jnp.where(ORDERS == 2, overlaps.with_data.value, 0))
+    first = -jnp.angle(main) / 2
+
+    def height(phase: Array) -> Array:
+        with_data, loudness = _profile(phase, overlaps)
+        return with_data * jnp.abs(with_data) / (2 * loudness)
+
+    # A parabola through three points takes the other modes into account.
+    step = 0.1
+    trials = first + jnp.array([[0.0], [math.pi]]) + step * jnp.array([[-1.0, 0.0, 1.0]])
+    before, middle, after = jax.vmap(jax.vmap(height))(trials).T
+    curvature = jnp.maximum((2 * middle - before - after) / step**2, 1.0)
+    slope = (after - before) / (2 * step)
+    shift = jnp.clip(slope / curvature, -0.5, 0.5)
+    peaks = middle + shift * (slope - shift * curvature / 2)
+    odds = jnp.clip(jax.nn.sigmoid(peaks[0] - peaks[1]), 0.02, 0.98)
+
+    is_first = unit < odds
+    chance = jnp.where(is_first, odds, 1 - odds)
+    shift, curvature = (jnp.where(is_first, *pair) for pair in (shift, curvature))
+    within = jnp.where(is_first, unit, unit - odds) / chance
+    offset, log_density = _near(within, shift, 0.85 / jnp.sqrt(curvature), (-np.pi / 2, np.pi / 2))
+    return first + jnp.where(is_first, 0, math.pi) + offset, log_density + jnp.log(chance)
+
+
+def _distance(
+    unit: Array, overlaps: Overlaps, point: Point, ends: tuple[float, float]
+) -> tuple[dict[str, Array], Array]:
+    """The likelihood is normal in the inverse of the distance."""
+    with_data, loudness = _profile(point["phase"], overlaps)
+    inverse_ends = 1 / ends[1], 1 / max(ends[0], 1e-9 * ends[1])
+    # A prior that is even in volume pulls it lower, and to its far end if the signal is weak.
+    centre = (with_data + jnp.sqrt(jnp.maximum(with_data**2 - 16 * loudness, 0))) / (2 * loudness)
+    centre = jnp.clip(jnp.where(with_data**2 > 16 * loudness, centre, 0), *inverse_ends)
+    width = jnp.minimum(0.85 / jnp.sqrt(loudness), centre / 2)
+    inverse, log_density = _near(unit, centre, width, inverse_ends)
+    distance = jnp.clip(1 / inverse, *ends)
+    return {"luminosity_distance": distance}, log_density + 2 * jnp.log(inverse)
+
+
+def _is_whole(priors: Priors, name: str, span: float) -> bool:
+    """Whether an angle's prior covers most of its range, and none of it twice."""
+    low, high = priors.support(name)
+    return span / 2 < high - low <= span * (1 + 1e-12)
+
+
+def binary_coordinates(priors: Priors, pilot: Pilot, path: FastPath) -> BinaryCoordinates:
+    # The pilot is wider than the posterior by a known factor; some of that is kept for safety.
+    narrowing = min(1.0, 1.2 * math.sqrt(pilot.power))
+    trends = {}
+    for name in (name for name in _GUIDED if name in priors.sampled):
+        earlier = [pilot.points[other] for other in INTRINSIC[: INTRINSIC.index(name)]]
+        design, values = np.column_stack(_Trend.terms(earlier)), pilot.points[name]
+        coefficients = np.linalg.lstsq(design, values, rcond=1e-4)[0]
+        width = narrowing * np.std(values - design @ coefficients)
+        least = 1e-6 * np.ptp(priors.support(name))
+        trends[name] = _Trend(jnp.asarray(coefficients), jnp.asarray(max(width, least)))
+
+    signal, (loudest, *others) = path.dense.signal, np.argsort(-pilot.snr[0]).tolist()
+    frequency, weights = candidates(path.dense, 24)
+    at_trigger = pilot.points | {"geocent_time": np.asarray(signal.trigger_time)}
+    amplitude, phase = evaluate(ModesAt(signal, jnp.asarray(frequency)), at_trigger)
+    weights = weights[loudest] * np.abs(amplitude[0, 0]) ** 2 + 1e-300
+    centred = frequency - np.average(frequency, weights=weights)
+    slope_weights = weights * centred / (2 * np.pi * np.sum(weights * centred**2))
+    aligned = pilot.arrivals[:, loudest] - phase[:, 0] @ slope_weights
+    low, centre, high = np.quantile(aligned, [0.1, 0.5, 0.9])
+    time = jnp.asarray(centre), jnp.asarray(narrowing * (high - low) / 2.5 + 1e-6)
+
+    frame = None
+    is_open = _is_whole(priors, "ra", math.tau) and _is_whole(priors, "dec", math.pi)
+    if others and is_open:
+        vertices = np.asarray(signal.network.vertices)
+        baseline = vertices[loudest] - vertices[others[0]]
+        baseline /= np.linalg.norm(baseline)
+        # The seam of the azimuth lies in the detectors' plane, where they are least sensitive.
+        seam = np.cross(baseline, vertices[loudest])
+        seam /= np.linalg.norm(seam)
+        cos, sin = np.cos(signal.network.sidereal_time), np.sin(signal.network.sidereal_time)
+        to_sky = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        frame = jnp.asarray(np.array([seam, np.cross(baseline, seam), baseline]) @ to_sky)
+    slope = jnp.asarray(frequency), jnp.asarray(slope_weights)
+    return BinaryCoordinates(priors, loudest, trends, frame, *slope, time)

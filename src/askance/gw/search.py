@@ -1,0 +1,192 @@
+"""Finding the signal: a rough, wide posterior of masses, spins and times from the (2,2) mode.
+
+Each detector has its own amplitude and phase, and times need only be within light's reach of each
+other. This places the fast likelihood's nodes and guides the sampler; no result depends on it.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy.fft import ifft, next_fast_len
+from scipy.ndimage import maximum_filter1d
+from scipy.special import softmax
+
+from askance.compilation import compiled
+from askance.gw import axes
+from askance.gw.dense import DenseLikelihood
+from askance.gw.modes import FrequencyTable
+from askance.gw.signal import EARTH_RADIUS, SOLAR_MASS, Point, modes_in_seconds
+from askance.inference.parameters import evaluate
+from askance.inference.priors import Priors
+
+INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
+_WALKERS, _SWEEPS, _KNOTS = 128, 24, 400
+_MOST_DRAWS = 200 * _WALKERS
+
+
+class Pilot(NamedTuple):
+    """Draws (T,) from the prior times the likelihood to this `power`, the best one first."""
+
+    points: dict[str, np.ndarray]
+    arrivals: np.ndarray  # (T, D), seconds from the trigger
+    snr: np.ndarray  # (T, D)
+    power: float
+
+
+class _Template(NamedTuple):
+    table: FrequencyTable
+    frequency: Array
+
+    def __call__(self, point: Point) -> tuple[Array, Array]:
+        modes = modes_in_seconds(self.table, point, self.frequency)
+        content = modes.content.value[0]
+        return jnp.abs(content) * modes.weight[0], modes.phase[0] + jnp.angle(content)
+
+
+class _MatchedFilter:
+    """Single precision is ample here, and several times faster."""
+
+    def __init__(self, dense: DenseLikelihood, window: tuple[float, float]) -> None:
+        frequency = np.asarray(dense.frequency)
+        knots = np.geomspace(frequency[0], frequency[-1], _KNOTS)
+        self._template = _Template(dense.signal.table, jnp.asarray(knots))
+        position = np.interp(np.log(frequency), np.log(knots), np.arange(_KNOTS))
+        self._below = position.astype(int).clip(max=_KNOTS - 2)
+        self._share = (position - self._below).astype(np.float32)
+        # Over these powers, amplitude and phase are nearly straight between the knots.
+        self._flatten, self._restore = knots ** (5 / 3), (frequency ** (-5 / 3)).astype(np.float32)
+
+        first, last = window[0] - EARTH_RADIUS, window[1] + EARTH_RADIUS
+        spacing, root = frequency[1] - frequency[0], np.sqrt(np.asarray(dense.weights))
+        self._size = next_fast_len(max(len(frequency), round(2048 / spacing)))
+        self.times = np.arange(first, last, 1 / (spacing * self._size))[: self._size]
+        white = root * np.asarray(dense.data) * np.exp(2j * np.pi * frequency * first)
+        self._unit = root.max()
+        self._weights = ((root / self._unit) ** 2).astype(np.float32)
+        self._data = (white * root / self._unit).astype(np.complex64)
+
+    def __call__(self, points: dict[str, np.ndarray]) -> np.ndarray:
+        """Squared signal-to-noise ratios (T, D, times)."""
+        amplitude, phase = evaluate(self._template, points)
+        amplitude = amplitude / np.maximum(amplitude.max(axis=1, keepdims=True), 1e-300)
+        rows = max(1, 2**18 // self._size)
+        return np.concatenate(
+            [
+                self._filter(amplitude[i : i + rows], phase[i : i + rows])
+                for i in range(0, len(phase), rows)
+            ]
+        )
+
+    def _filter(self, amplitude: np.ndarray, phase: np.ndarray) -> np.ndarray:
+        amplitude, phase = self._spread(amplitude), self._spread(phase)
+        conjugate = np.empty(phase.shape, np.complex64)
+        conjugate.real, conjugate.imag = amplitude * np.cos(phase), -amplitude * np.sin(phase)
+        series = ifft(conjugate[:, None] * self._data, self._size, norm="forward")
+        norms = np.maximum(amplitude**2 @ self._weights.T, 1e-30)
+        return np.abs(series[..., : len(self.times)]) ** 2 / norms[..., None]
+
+    def _spread(self, values: np.ndarray) -> np.ndarray:
+        flat = (values * self._flatten).astype(np.float32)
+        below, rise = flat.take(self._below, axis=1), np.diff(flat).take(self._below, axis=1)
+        return (below + self._share * rise) * self._restore
+
+
+def search(dense: DenseLikelihood, priors: Priors) -> Pilot:
+    """Repeatable: the seed is fixed, so the likelihood is the same whatever the fit's seed."""
+    random, signal = np.random.default_rng(0), dense.signal
+    earliest, latest = np.array(priors.support("geocent_time")) - signal.trigger_time
+    matched = _MatchedFilter(dense, (earliest, latest))
+    vertices = np.asarray(signal.network.vertices)
+    apart = np.linalg.norm(vertices[:, None] - vertices, axis=-1)
+    reach = np.ceil(apart / (matched.times[1] - matched.times[0])).astype(int) + 1
+    own = priors.without(name for name in priors.sampled if name not in INTRINSIC)
+
+    def points_at(unit: np.ndarray) -> dict[str, np.ndarray]:
+        drawn = dict(zip(own.sampled, np.asarray(_quantiles(own, unit)).T, strict=True))
+        return {
+            name: drawn.get(name, np.full(len(unit), own.fixed.get(name))) for name in INTRINSIC
+        }
+
+    def score(unit: np.ndarray) -> np.ndarray:
+        return _coincident(matched(points_at(unit)), reach, 0).max(axis=1) / 2
+
+    unit = random.random((_first_draws(priors, float(dense.frequency[0])), len(own.sampled)))
+    if "chirp_mass" in own.sampled:
+        # Light binaries are the hardest to hit, so they get more than their share.
+        unit[::2, list(own.sampled).index("chirp_mass")] **= 4
+    scores = np.concatenate([score(piece) for piece in np.split(unit, len(unit) // _WALKERS)])
+    unit, scores, power = _settle(score, unit, scores, random)
+
+    points = points_at(unit[np.argsort(-scores, kind="stable")])
+    squares = matched(points)
+    rows = _draw_times(squares, reach, power, random)
+    jitter = random.uniform(-0.5, 0.5, rows.shape) * (matched.times[1] - matched.times[0])
+    snr = np.sqrt(np.take_along_axis(squares, rows[..., None], axis=2)[..., 0].astype(float))
+    return Pilot(points, matched.times[rows] + jitter, snr, power)
+
+
+@compiled
+def _quantiles(priors: Priors, unit: Array) -> Array:
+    return jnp.vectorize(priors.quantile, signature="(d)->(d)")(unit)
+
+
+def _first_draws(priors: Priors, lowest_frequency: float) -> int:
+    """More for a prior that spans more cycles where the detectors listen."""
+    orbital = np.pi * max(50.0, lowest_frequency) * SOLAR_MASS
+    lightest, heaviest = axes.newtonian_clock(orbital * np.array(priors.support("chirp_mass")), 1)
+    wanted = 512 + 30 * (lightest - heaviest) + 10 * lightest
+    return min(_MOST_DRAWS, _WALKERS * int(wanted // _WALKERS))
+
+
+def _coincident(squares: np.ndarray, reach: np.ndarray, first: int) -> np.ndarray:
+    """The network's best squared ratio (T, times) for each time in detector `first`."""
+    sizes = 2 * reach[first] + 1
+    sizes[first] = 1
+    return sum(maximum_filter1d(squares[:, k], size) for k, size in enumerate(sizes))
+
+
+def _settle(
+    score: Callable[[np.ndarray], np.ndarray],
+    unit: np.ndarray,
+    scores: np.ndarray,
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Cool a population of the best draws, moving it by differential evolution."""
+    power = 0.0
+    for sweep in range(4 * _SWEEPS):
+        final = float(np.clip(100 / scores.max(), 0.02, 0.4))
+        if sweep >= _SWEEPS and power >= final:
+            break
+        rise = max(final - power, 0.0)
+        while np.sum((weights := softmax(rise * scores)) ** 2) > 4 / _WALKERS:
+            rise *= 0.8
+        if rise > 0:
+            power = final if rise == final - power else power + rise
+            spokes = (random.random() + np.arange(_WALKERS)) / _WALKERS
+            kept = np.searchsorted(np.cumsum(weights), spokes).clip(max=len(unit) - 1)
+            unit, scores = unit[kept], scores[kept]
+        steps = random.permutation(unit) - random.permutation(unit)
+        steps += 0.02 * unit.std(axis=0) * random.standard_normal(unit.shape)
+        moved = unit + steps * 20 ** -random.random((_WALKERS, 1))
+        is_inside = np.all((moved > 0) & (moved < 1), axis=1)
+        tried = score(np.where(is_inside[:, None], moved, unit))
+        accepted = is_inside & (power * (scores - tried) < random.exponential(size=_WALKERS))
+        unit, scores = np.where(accepted[:, None], moved, unit), np.where(accepted, tried, scores)
+    return unit, scores, power
+
+
+def _draw_times(
+    squares: np.ndarray, reach: np.ndarray, power: float, random: np.random.Generator
+) -> np.ndarray:
+    """Indices (T, D) of times. The first draw, which is the reference, takes the best ones."""
+    noise = 2 / power * random.gumbel(size=squares.shape)
+    noise[0] = 0
+    first = int(squares.max(axis=2).mean(axis=0).argmax())
+    anchor = np.argmax(_coincident(squares, reach, first) + noise[:, first], axis=1)
+    distance = np.abs(np.arange(squares.shape[2]) - anchor[:, None, None])
+    rows = np.where(distance <= reach[first][:, None], squares + noise, -np.inf).argmax(axis=2)
+    rows[:, first] = anchor
+    return rows

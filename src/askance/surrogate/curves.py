@@ -1,0 +1,130 @@
+"""Curves that depend on a few parameters, with the error of that dependence.
+
+There are G groups of W curves. Each is a cubic spline in a `position` from 0 to `cells`. The
+parameters lie in a box, and are given as a `point` with coordinates from -1 to 1.
+"""
+
+from typing import NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from askance.compilation import stored
+
+# Simulations and errors are sampled this many times in each cell.
+SAMPLES_PER_CELL = 2
+
+
+def chebyshev_terms(point: Array, degrees: np.ndarray) -> Array:
+    """Products of Chebyshev polynomials, one for each row of `degrees` (terms, D)."""
+    orders = [jnp.ones_like(point), point]
+    for _ in range(degrees.max() - 1):
+        orders.append(2 * point * orders[-1] - orders[-2])
+    by_axis = jnp.stack(orders, axis=1)
+    terms = jnp.ones(len(degrees))
+    for values, column in zip(by_axis, degrees.T, strict=True):
+        terms *= values @ np.eye(len(orders))[:, column]
+    return terms
+
+
+class Cell(NamedTuple):
+    """Where positions lie among evenly spaced knots."""
+
+    index: Array
+    share: Array
+
+    @classmethod
+    def of(cls, position: Array, cells: int | np.ndarray) -> "Cell":
+        below = jnp.clip(jnp.floor(position), 0, cells - 1)
+        return cls(*stored((below.astype(jnp.int32), jnp.clip(position - below, 0, 1))))
+
+    def rows(self, table: Array, offset: Array | int) -> Array:
+        return table.at[self.index + offset].get(
+            mode="promise_in_bounds", wrap_negative_indices=False
+        )
+
+    def linear(self, table: Array, start: Array | int = 0) -> Array:
+        """Rows of `table`, from `start`, interpolated linearly."""
+        share = self.share.reshape(self.share.shape + (1,) * (table.ndim - 1))
+        return (1 - share) * self.rows(table, start) + share * self.rows(table, start + 1)
+
+    def cubic(self, coefficients: Array, start: Array | int = 0) -> tuple[Array, Array]:
+        """The value and slope of the B-spline whose `coefficients` begin at `start`."""
+        taps = [self.rows(coefficients, start + i) for i in range(4)]
+        s, r = self.share, 1 - self.share
+        weights = r**3 / 6, 2 / 3 - s**2 * (1 - s / 2), 2 / 3 - r**2 * (1 - r / 2), s**3 / 6
+        rates = -(r**2) / 2, s * (1.5 * s - 2), r * (2 - 1.5 * r), s**2 / 2
+        value, slope = (sum(map(jnp.multiply, taps, each)) for each in (weights, rates))
+        return value, slope  # type: ignore[return-value]
+
+
+class Curves(eqx.Module):
+    """The mean is polynomial in the point. Its error is `errors` times a local scale.
+
+    weights     (terms, G, P)          from polynomial terms to each group's P components
+    components  (G, P, W, cells + 3)   spline coefficients
+    errors      (G, samples, W, R)     the error is linear in R standard normal numbers
+    log_scales  (*lattice, G, anchors) on even grids over the box and over the positions
+    """
+
+    degrees: tuple[tuple[int, ...], ...] = eqx.field(static=True)
+    weights: Array
+    components: Array
+    errors: Array
+    log_scales: Array
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Curves":
+        degrees = tuple(map(tuple, arrays["degrees"].tolist()))
+        names = "weights", "components", "errors", "log_scales"
+        return cls(degrees, *(jnp.asarray(arrays[name].astype(float)) for name in names))
+
+    @property
+    def cells(self) -> int:
+        return self.components.shape[-1] - 3
+
+    def coefficients(self, point: Array) -> Array:
+        """Of every curve's spline, (G, W, cells + 3)."""
+        terms = chebyshev_terms(point, np.array(self.degrees))
+        amounts = jnp.tensordot(terms, self.weights, 1)
+        return stored(jnp.einsum("gp,gpwc->gwc", amounts, self.components))
+
+    def scales(self, point: Array) -> Array:
+        """The size of each group's error at each anchor, (G, anchors)."""
+        *lattice, groups, anchors = self.log_scales.shape
+        table = self.log_scales.reshape(-1, groups, anchors)
+        sizes, corners = np.array(lattice), np.array(list(np.ndindex(*[2] * len(lattice))))
+        cell = Cell.of((point + 1) / 2 * (sizes - 1), sizes - 1)
+        strides = np.cumprod([1, *lattice[:0:-1]])[::-1].astype(np.int32)
+        weights = jnp.where(corners, cell.share[None], 1 - cell.share[None]).prod(axis=1)
+        first, weights = stored((jnp.sum(cell.index * strides, dtype=jnp.int32), weights))
+        rows = Cell(first, weights).rows
+        total = sum(weights[i] * rows(table, int(x)) for i, x in enumerate(corners @ strides))
+        return stored(jnp.exp(total))
+
+    def mean(
+        self, coefficients: Array, groups: np.ndarray, curve: int, position: Array
+    ) -> tuple[Array, Array]:
+        """One curve of each of J `groups` and its slope, at positions (J, N)."""
+        _, width, size = coefficients.shape
+        start = (groups[:, None] * width + curve) * size
+        return Cell.of(position, self.cells).cubic(coefficients.ravel(), start.astype(np.int32))
+
+    def among_samples(self, position: Array) -> Cell:
+        return Cell.of(position * SAMPLES_PER_CELL, self.cells * SAMPLES_PER_CELL)
+
+    def scale(self, scales: Array, groups: np.ndarray, position: Array) -> Array:
+        """The local scale of J `groups` at positions (J, N)."""
+        anchors = scales.shape[1]
+        cell = Cell.of(position * ((anchors - 1) / self.cells), anchors - 1)
+        return cell.linear(scales.ravel(), groups[:, None].astype(np.int32) * anchors)
+
+    def error(self, scales: Array, groups: np.ndarray, position: Array) -> Array:
+        """The error of J `groups` at positions (J, N), with shape (W, R, J, N)."""
+        count, samples, *rest = self.errors.shape
+        table, first = self.errors.reshape(count * samples, *rest), groups[:, None] * samples
+        error = self.among_samples(position).linear(table, first.astype(np.int32))
+        scale = stored(self.scale(scales, groups, position))
+        return scale[None, None] * stored(jnp.moveaxis(error, (2, 3), (0, 1)))
