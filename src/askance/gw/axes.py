@@ -8,6 +8,9 @@ import numpy as np
 MODES = ((2, 2), (2, 1), (3, 3), (3, 2), (4, 4), (4, 3), (5, 5))
 ORDERS = np.array([m for _, m in MODES])
 DYNAMICS = ("tau", "x", "E", "J", "k")
+# A solar mass and a megaparsec in seconds, as LAL has them.
+SOLAR_MASS = 4.925490947641267e-06
+MEGAPARSEC = 3.085677581491367e22 / 299_792_458
 
 # In M from the peak. 20 Hz at 10 solar masses is up to 1.01 million M before it.
 TIMES = -1.1e6, 200.0
@@ -73,3 +76,7 @@ def rising(x: Any, library: Any) -> Any:
     """A smooth step from 0 to 1, as `x` goes from 0 to 1."""
     x = library.clip(x, 0, 1)
     return x**3 * (10 + x * (6 * x - 15))
+
+
+def total_mass(point: Any) -> Any:
+    return point["chirp_mass"] * symmetric_mass_ratio(point["mass_ratio"]) ** -0.6

@@ -1,25 +1,22 @@
-"""The likelihood of strain from a few frequencies, by relative binning mode by mode.
+"""The fast likelihood in the frequency domain: relative binning, mode by mode."""
 
-A mode divided by a reference's phase is smooth in frequency, and so is a spline through N nodes.
-Every inner product is then a sum over the nodes, with weights that `binning` computes once.
-"""
-
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from askance.compilation import stored
 from askance.gaussian.covariance import low_rank_gain
-from askance.gw.axes import MODES
-from askance.gw.pairs import Pair, total, turn
-from askance.gw.signal import Point, Signal, orientation
+from askance.gw.distortion import Distortion
+from askance.gw.nodes import NodeLikelihood, Overlaps, Seen, View
+from askance.gw.pairs import Pair, total
+from askance.gw.signal import Point
 
 
 class Frozen(NamedTuple):
-    """For a fixed error U: <U|U> (K, K), <U|d> (K,), and weights (K, D, 7, N) for <U|h>."""
+    """For a fixed error U: <U|U> (K, K), <U|d> (K,), and weights (K, D, J, N) for (U|h)."""
 
     gram: Array
     with_data: Array
@@ -33,31 +30,128 @@ class Stationary(NamedTuple):
     slope: Array
 
 
-class Trust(NamedTuple):
-    """The nodes were chosen for phase steps (D, N - 1) and a loudness <h|h> up to these."""
+class _Products(NamedTuple):
+    """In some detectors, (d|x) = sum(pull * x) and (x|y) = sum(conj(x)[:, None] * metric * y)."""
 
-    steps: Array
-    loudness: Array
+    pull: Pair  # (J, N)
+    metric: Pair  # (J, J, N)
 
-
-class Overlaps(NamedTuple):
-    """At a phase of 0 and 1 Mpc: (d|h_j), (7,), and (h_j|h_j'), (7, 7), both complex."""
-
-    with_data: Pair
-    with_each_other: Pair
-
-    def turned(self, by: Pair) -> tuple[Array, Array]:
-        """<d|h> and <h|h>, with each mode multiplied `by` a number."""
-        pairs = (by[:, None] * by.conj()[None]).dot(self.with_each_other)
-        return jnp.sum(by.conj().dot(self.with_data)), jnp.sum(pairs)
+    def weighted(self, series: Pair, components: Iterable[int]) -> Pair:
+        """(C, J, N): the metric times some components of `series`."""
+        return stored(total(self.metric[None, :, j] * series[:, None, j] for j in components))
 
 
-class _Parts(NamedTuple):
-    carrier: Pair  # (7, N): what turns a content into the mode over the reference's phase
-    values: Pair  # (7, N)
-    delays: Pair  # (D, N)
-    pull: Pair  # (7, N): (d|x) = sum(pull * x)
-    metric: Pair  # (7, 7, N): (x|y) = sum(conj(x)[:, None] * metric * y)
+class _Errors(NamedTuple):
+    """The model's error U: <U|U>, <U|d - h>, and by node (U|what each distortion multiplies)."""
+
+    gram: Array
+    projection: Array
+    with_distortions: list[Pair]
+
+
+class BinnedLikelihood(NodeLikelihood):
+    """`excess_precision` is the inverse of the distortions' correlation, less the identity."""
+
+    data_weights: Pair  # (D, J, N)
+    pair_weights: Pair  # (D, J, J, N)
+    constant: Array
+    excess_precision: Array
+    frozen: Frozen | None
+    stationary: Stationary | None
+
+    def overlaps(self, seen: Seen) -> tuple[Overlaps, _Products]:
+        products = self._products(seen, range(len(self.nodes.arrivals)))
+        pairs = seen.values.conj()[:, None] * products.metric * seen.values[None]
+        with_data = products.pull * seen.values
+        return stored(Overlaps(with_data.map(_over_nodes), pairs.map(_over_nodes))), products
+
+    def finish(self, view: View, point: Point) -> Array:
+        turned = self.signal.orientation(point)
+        with_data, loudness = view.overlaps.turned(turned)
+        value = self.constant + with_data - loudness / 2
+        if self.stationary:
+            power = self.signal.power_of(view.seen.modes, point) - self.stationary.power
+            value += jnp.sum(self.stationary.slope * power)
+        if self.varies or self.frozen or self.distortions:
+            value += low_rank_gain(*self._low_rank(view, point, turned))
+        return value
+
+    def _products(self, seen: Seen, detectors: Iterable[int]) -> _Products:
+        gains, rows = seen.gains, list(detectors)
+        pull = total(gains[k, :, None] * self.data_weights[k] * seen.delays[k, None] for k in rows)
+        pairs = stored(gains.conj()[:, :, None] * gains[:, None])
+        metric = total(pairs[k, :, :, None] * self.pair_weights[k] for k in rows)
+        return stored(_Products(pull, metric))
+
+    def _low_rank(self, view: View, point: Point, turned: Pair) -> tuple[Array, Array]:
+        """The Gram matrix of every error's columns, and their products with the residual."""
+        seen = view.seen
+        signal = stored(seen.values * turned[:, None])[None]
+        every = tuple(range(len(self.nodes.arrivals))), tuple(range(len(turned.real)))
+        products, known = {every[0]: view.work}, {}
+
+        def weighted(detectors: tuple[int, ...], components: tuple[int, ...]) -> Pair:
+            if detectors not in products:
+                products[detectors] = self._products(seen, detectors)
+            if (key := (detectors, components)) not in known:
+                known[key] = products[detectors].weighted(signal, components)
+            return known[key]
+
+        def left_over(detectors: tuple[int, ...]) -> Pair:
+            model = weighted(detectors, every[1])
+            return products[detectors].pull.conj()[None] - model
+
+        parts = [weighted(x.detectors, x.components) for x in self.distortions]
+        errors = self._model_errors(view, turned, signal, left_over(every[0]), parts)
+        if not self.distortions:
+            return errors.gram, errors.projection
+
+        # Each distortion has columns basis * h and i basis * h, and h's part is summed by node.
+        blocks: dict[tuple[int, int], Array] = {}
+        projections, crossed = [], []
+        for s, (one, basis) in enumerate(zip(self.distortions, self.bases, strict=True)):
+            with_residual = _by_node(signal, left_over(one.detectors), one.components)[0]
+            projections += [x @ basis.T for x in (with_residual.real, with_residual.imag)]
+            cross = errors.with_distortions[s]
+            crossed += [cross.real @ basis.T, -cross.imag @ basis.T]
+            for t, other in enumerate(self.distortions[: s + 1]):
+                shared = tuple(k for k in one.detectors if k in other.detectors)
+                block = jnp.zeros((2 * len(basis), 2 * len(self.bases[t])))
+                if shared:
+                    power = _by_node(signal, weighted(shared, other.components), one.components)
+                    block = _real_block(power[0], basis, self.bases[t])
+                blocks[t, s], blocks[s, t] = block.T, block
+        order = range(len(self.distortions))
+        sizes = stored(jnp.concatenate([x.sizes(point).ravel() for x in self.distortions]))
+        own = stored(jnp.block([[blocks[s, t] for t in order] for s in order]))
+        own = own * jnp.outer(sizes, sizes) + self.excess_precision
+        cross = jnp.hstack(crossed) * sizes[None]
+        projection = jnp.concatenate([errors.projection, jnp.concatenate(projections) * sizes])
+        return jnp.block([[errors.gram, cross], [cross.T, own]]), projection
+
+    def _model_errors(
+        self, view: View, turned: Pair, signal: Pair, left_over: Pair, parts: list[Pair]
+    ) -> _Errors:
+        every = range(len(turned.real))
+        if self.varies:
+            columns = self.error_columns(view.seen, turned)
+            others = view.work.weighted(columns, every)
+            gram = total(columns[:, None, j].dot(others[None, :, j]) for j in every)
+            projection = total(columns[:, j].dot(left_over[:, j]) for j in every)
+            crossed = [_by_node(columns, part, every) for part in parts]
+            return _Errors(_over_nodes(gram), _over_nodes(projection), crossed)
+        if not self.frozen:
+            none = Pair(*np.zeros((2, 0, len(self.nodes.frequency))))
+            return _Errors(jnp.zeros((0, 0)), jnp.zeros(0), [none] * len(parts))
+        strain = stored(view.seen.gains[..., None] * signal * view.seen.delays[:, None])
+        terms = stored(self.frozen.weights * strain[None])
+
+        def within(x: Distortion) -> Pair:
+            return stored(total(terms[:, k, j] for k in x.detectors for j in x.components))
+
+        with_model = _over_nodes(terms.real).sum(axis=(1, 2))
+        crossed = [within(x) for x in self.distortions]
+        return _Errors(self.frozen.gram, self.frozen.with_data - with_model, crossed)
 
 
 def _over_nodes(values: Array) -> Array:
@@ -65,84 +159,13 @@ def _over_nodes(values: Array) -> Array:
     return stored(values) @ stored(jnp.ones(values.shape[-1]))
 
 
-class BinnedLikelihood(eqx.Module):
-    """Errors vary with the parameters if `signal` has any, unless `frozen` or `stationary`."""
+def _by_node(left: Pair, right: Pair, components: Iterable[int]) -> Pair:
+    """conj(left) right, both (C, J, N), summed over some components."""
+    return stored(total(left[:, j].conj() * right[:, j] for j in components))
 
-    signal: Signal
-    frequency: Array  # (N,)
-    phase: Array  # (7, N), the reference's
-    arrivals: Array  # (D,), the reference's
-    data_weights: Pair  # (D, 7, N)
-    pair_weights: Pair  # (D, 7, 7, N)
-    constant: Array
-    trust: Trust
-    varies: bool = eqx.field(static=True)
-    frozen: Frozen | None = None
-    stationary: Stationary | None = None
 
-    def __call__(self, point: Point) -> Array:
-        with_data, loudness = self.overlaps(point).turned(orientation(point))
-        value = self.constant + with_data - loudness / 2
-        if self.stationary:
-            power = self.signal.error_power(point, self.frequency) - self.stationary.power
-            value += jnp.sum(self.stationary.slope * power)
-        if self.frozen:
-            value += self._frozen_gain(point, self.frozen)
-        if self.varies:
-            value += self._varying_gain(point)
-        return value
-
-    def overlaps(self, point: Point) -> Overlaps:
-        """The point needs no phase and no distance."""
-        parts = self._parts(point)
-        pairs = parts.values.conj()[:, None] * parts.metric * parts.values[None]
-        return stored(
-            Overlaps((parts.pull * parts.values).map(_over_nodes), pairs.map(_over_nodes))
-        )
-
-    def loudness(self, point: Point) -> Array:
-        """<h|h>."""
-        return self.overlaps(point).turned(orientation(point))[1]
-
-    def holds(self, point: Point) -> Array:
-        """Whether the point is as near to the reference as those that the nodes were chosen for."""
-        drift = self.signal.modes(point, self.frequency).phase[0] - self.phase[0]
-        steps = jnp.diff(drift[None] + self._lags(point), axis=1)
-        is_near = jnp.all(jnp.abs(steps) <= self.trust.steps)
-        return is_near & (self.loudness(point) <= self.trust.loudness)
-
-    def _lags(self, point: Point) -> Array:
-        return -2 * np.pi * jnp.outer(self.signal.arrivals(point) - self.arrivals, self.frequency)
-
-    def _parts(self, point: Point) -> _Parts:
-        # Several methods call this, and XLA computes it once.
-        modes, gains = self.signal.modes(point, self.frequency), self.signal.gains(point)
-        carrier = modes._replace(phase=modes.phase - self.phase).carrier
-        delays, detectors = stored(turn(self._lags(point))), range(len(self.arrivals))
-        pull = total(gains[k, :, None] * self.data_weights[k] * delays[k, None] for k in detectors)
-        products = stored(gains.conj()[:, :, None] * gains[:, None])
-        metric = total(products[k, :, :, None] * self.pair_weights[k] for k in detectors)
-        return _Parts(
-            carrier, stored(carrier * modes.content), delays, stored(pull), stored(metric)
-        )
-
-    def _varying_gain(self, point: Point) -> Array:
-        parts, turned, modes = self._parts(point), orientation(point)[:, None], range(len(MODES))
-        error = self.signal.table.error(self.signal.modes(point, self.frequency))
-        columns = stored(error * stored(parts.carrier * turned)[None])
-
-        def weighted(series: Pair) -> Pair:
-            return total(parts.metric[None, :, j] * series[:, None, j] for j in modes)
-
-        def products(others: Pair) -> Array:
-            return _over_nodes(total(columns[:, None, j].dot(others[None, :, j]) for j in modes))
-
-        left_over = parts.pull.conj()[None] - weighted(stored(parts.values * turned)[None])
-        return low_rank_gain(products(stored(weighted(columns))), products(stored(left_over))[:, 0])
-
-    def _frozen_gain(self, point: Point, frozen: Frozen) -> Array:
-        parts, gains = self._parts(point), self.signal.gains(point) * orientation(point)[None]
-        strain = stored(gains[..., None] * parts.values[None] * parts.delays[:, None])
-        with_model = jnp.tensordot(frozen.weights.real, strain.real, 3)
-        with_model -= jnp.tensordot(frozen.weights.imag, strain.imag, 3)
-        return low_rank_gain(frozen.gram, frozen.with_data - with_model)
+def _real_block(power: Pair, rows: Array, columns: Array) -> Array:
+    """Inner products among (basis, i basis) of two distortions, from `power` (N,) at the nodes."""
+    products = (rows[:, None] * columns[None]).reshape(-1, rows.shape[1])
+    real, imag = ((products @ x).reshape(len(rows), -1) for x in (power.real, power.imag))
+    return jnp.block([[real, -imag], [imag, real]])

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.stats import chi2
 
-from askance.gw.binning import Bound
-from askance.gw.fast_path import NAMES, FastPath
+from askance.gw.node_choice import Bound
+from askance.gw.fast_path import FastPath
 from askance.gw.segment import Segment
 from askance.inference.findings import Finding
-from askance.inference.parameters import evaluate
+from askance.inference.parameters import BATCH, evaluate
 from askance.inference.problem import Point
 
 _WEAK = 8.0
@@ -16,7 +16,8 @@ _BANDS, _UNLIKELY = 12, 1e-3
 
 def best_sample(path: FastPath, samples: Point) -> dict[str, np.ndarray]:
     """The likeliest of some of the samples."""
-    some = {name: np.resize(np.asarray(samples[name])[::8], 1024) for name in NAMES}
+    rows = np.linspace(0, len(samples["luminosity_distance"]) - 1, 3 * BATCH).astype(int)
+    some = {name: np.asarray(samples[name])[rows] for name in path.names}
     best = evaluate(path.binned, some).argmax()
     return {name: values[best] for name, values in some.items()}
 

@@ -7,7 +7,8 @@ error model, while distance and phase cost it no more than if they had been inte
 
 import itertools
 import math
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -17,17 +18,16 @@ from jax import Array
 
 from askance.compilation import stored
 from askance.gw.axes import ORDERS
-from askance.gw.binned import BinnedLikelihood, Overlaps
-from askance.gw.binning import ModesAt, candidates
-from askance.gw.fast_path import FastPath
+from askance.gw.nodes import NodeLikelihood, Overlaps
 from askance.gw.pairs import turn
-from askance.gw.search import INTRINSIC, Pilot
-from askance.gw.signal import Point, modes_in_seconds
+from askance.gw.search import Pilot
+from askance.gw.signal import Point, Signal
 from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
-from askance.inference.problem import LogLikelihood
+from askance.inference.problem import LogLikelihood, Placed
 
-_GUIDED = ("chi_1", "chirp_mass")
+# The last two of these follow a trend in those before them.
+_INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
 
 
 def _near(unit: Array, centre: Array, width: Array, ends: tuple) -> tuple[Array, Array]:
@@ -47,8 +47,9 @@ class _Trend(NamedTuple):
     width: Array
 
     @staticmethod
-    def terms(earlier: list[Array]) -> list[Array]:
-        pairs = itertools.combinations_with_replacement([1.0 + 0 * earlier[0], *earlier], 2)
+    def terms(name: str, point: Point) -> list[Any]:
+        earlier = [point[x] for x in _INTRINSIC[: _INTRINSIC.index(name)] if x in point]
+        pairs = itertools.combinations_with_replacement([1.0 + 0 * point[name], *earlier], 2)
         return [a * b for a, b in pairs]
 
 
@@ -59,41 +60,43 @@ class BinaryCoordinates(eqx.Module):
     loudest: int = eqx.field(static=True)
     trends: dict[str, _Trend]
     frame: Array | None
-    frequency: Array
-    slope_weights: Array  # from the (2,2) phase at these frequencies to the delay that it mimics
-    time: tuple[Array, Array]  # the centre and width of the arrival, less that delay
+    time: tuple[
+        Array, Array
+    ]  # the centre and width of the arrival, less the delay that is mimicked
 
-    def __call__(
-        self, quantiles: Array, likelihood: LogLikelihood
-    ) -> tuple[dict[str, Array], Array]:
-        priors, binned = self.priors, _binned(likelihood)
+    def __call__(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
+        priors, (term,) = self.priors, likelihood.terms
+        guide: Any = getattr(term, "guide", term)
         unit = dict(zip(priors.sampled, jnp.unstack(quantiles), strict=True))
         point, log_weight = stored(priors.from_unit(quantiles)), jnp.zeros(())
 
         def adopt(values: dict[str, Array], log_density: Array) -> Array:
-            values = stored(values)
-            point.update(values)
+            point.update(values := stored(values))
             return sum(priors.sampled[k].log_density(x) for k, x in values.items()) - log_density
 
-        for name in (name for name in _GUIDED if name in self.trends):
-            earlier = [point[other] for other in INTRINSIC[: INTRINSIC.index(name)]]
+        for name in (name for name in _INTRINSIC if name in self.trends):
             trend, ends = self.trends[name], priors.support(name)
-            centre = jnp.clip(jnp.stack(trend.terms(earlier)) @ trend.coefficients, *ends)
+            centre = jnp.clip(jnp.stack(trend.terms(name, point)) @ trend.coefficients, *ends)
             value, log_density = _near(unit[name], centre, trend.width, ends)
             log_weight += adopt({name: value}, log_density)
         if self.frame is not None:
             log_weight += adopt(*self._sky(unit["ra"], unit["dec"], self.frame))
+        emitted = guide.emitted(point)
         if "geocent_time" in unit:
-            log_weight += adopt(*self._time(unit["geocent_time"], point, binned))
-        overlaps = binned.overlaps(point)
-        if "phase" in unit and _is_whole(priors, "phase", math.tau):
-            phase, log_density = _phase(unit["phase"], overlaps)
+            delay = guide.mimicked_delay(emitted)
+            log_weight += adopt(*self._time(unit["geocent_time"], point, guide.signal, delay))
+        view = guide.view(point, emitted)
+        orders = guide.signal.waveform.orders
+        if orders.any() and "phase" in unit and _is_whole(priors, "phase", math.tau):
+            phase, log_density = _phase(unit["phase"], view.overlaps)
             first = priors.support("phase")[0]
             log_weight += adopt({"phase": first + (phase - first) % math.tau}, log_density)
-        if "luminosity_distance" in unit:
-            ends = priors.support("luminosity_distance")
-            log_weight += adopt(*_distance(unit["luminosity_distance"], overlaps, point, ends))
-        return point, log_weight
+        if (name := "luminosity_distance") in unit:
+            products = view.overlaps.turned(guide.signal.orientation(point | {name: 1.0}))
+            log_weight += adopt(*_distance(unit[name], *products, priors.support(name)))
+        if guide is term:
+            likelihood = replace(likelihood, terms=(view,))
+        return Placed(point, log_weight, likelihood)
 
     def _sky(self, around: Array, along: Array, frame: Array) -> tuple[dict[str, Array], Array]:
         """Evenly over the sky, with one coordinate for the delay between two detectors."""
@@ -105,28 +108,14 @@ class BinaryCoordinates(eqx.Module):
         return sky, jnp.log(level / (4 * math.pi))
 
     def _time(
-        self, unit: Array, point: Point, binned: BinnedLikelihood
+        self, unit: Array, point: Point, signal: Signal, mimicked: Array
     ) -> tuple[dict[str, Array], Array]:
-        signal = binned.signal
-        phase = modes_in_seconds(signal.table, point, self.frequency).phase[0]
-        delay = signal.network.delays(point["ra"], point["dec"], 0.0)[self.loudest]
-        centre = self.time[0] + jnp.sum(self.slope_weights * phase) - delay
+        travel = signal.network.delays(point["ra"], point["dec"], 0.0)[self.loudest]
+        centre = self.time[0] + mimicked - travel
         low, high = self.priors.support("geocent_time")
         ends = low - signal.trigger_time, high - signal.trigger_time
         time, log_density = _near(unit, jnp.clip(centre, *ends), self.time[1], ends)
         return {"geocent_time": signal.trigger_time + time}, log_density
-
-
-def _binned(likelihood: LogLikelihood) -> BinnedLikelihood:
-    # The likelihood's own arrays, so that XLA sees one waveform and not two.
-    (term,) = likelihood.terms
-    return getattr(term, "guide", term)
-
-
-def _profile(phase: Array, overlaps: Overlaps) -> tuple[Array, Array]:
-    """<d|h> and <h|h> at 1 Mpc."""
-    with_data, loudness = overlaps.turned(stored(turn(ORDERS * phase)))
-    return with_data, jnp.maximum(loudness, 1e-30)
 
 
 def _phase(unit: Array, overlaps: Overlaps) -> tuple[Array, Array]:
@@ -135,8 +124,8 @@ def _phase(unit: Array, overlaps: Overlaps) -> tuple[Array, Array]:
     first = -jnp.angle(main) / 2
 
     def height(phase: Array) -> Array:
-        with_data, loudness = _profile(phase, overlaps)
-        return with_data * jnp.abs(with_data) / (2 * loudness)
+        with_data, loudness = overlaps.turned(stored(turn(ORDERS * phase)))
+        return with_data * jnp.abs(with_data) / (2 * jnp.maximum(loudness, 1e-30))
 
     # A parabola through three points takes the other modes into account.
     step = 0.1
@@ -157,10 +146,10 @@ def _phase(unit: Array, overlaps: Overlaps) -> tuple[Array, Array]:
 
 
 def _distance(
-    unit: Array, overlaps: Overlaps, point: Point, ends: tuple[float, float]
+    unit: Array, with_data: Array, loudness: Array, ends: tuple[float, float]
 ) -> tuple[dict[str, Array], Array]:
-    """The likelihood is normal in the inverse of the distance."""
-    with_data, loudness = _profile(point["phase"], overlaps)
+    """The likelihood is normal in the inverse of the distance. The products are at 1 Mpc."""
+    loudness = jnp.maximum(loudness, 1e-30)
     inverse_ends = 1 / ends[1], 1 / max(ends[0], 1e-9 * ends[1])
     # A prior that is even in volume pulls it lower, and to its far end if the signal is weak.
     centre = (with_data + jnp.sqrt(jnp.maximum(with_data**2 - 16 * loudness, 0))) / (2 * loudness)
@@ -177,26 +166,29 @@ def _is_whole(priors: Priors, name: str, span: float) -> bool:
     return span / 2 < high - low <= span * (1 + 1e-12)
 
 
-def binary_coordinates(priors: Priors, pilot: Pilot, path: FastPath) -> BinaryCoordinates:
+class _MimickedDelay(NamedTuple):
+    guide: NodeLikelihood
+
+    def __call__(self, point: Point) -> Array:
+        return self.guide.mimicked_delay(self.guide.emitted(point))
+
+
+def binary_coordinates(
+    priors: Priors, pilot: Pilot, guide: NodeLikelihood, is_narrow: bool = True
+) -> BinaryCoordinates:
+    """Unless `is_narrow`, the posterior may be wider than the pilot."""
     # The pilot is wider than the posterior by a known factor; some of that is kept for safety.
-    narrowing = min(1.0, 1.2 * math.sqrt(pilot.power))
+    narrowing = min(1.0, 1.2 * math.sqrt(pilot.power)) if is_narrow else 2.0
     trends = {}
-    for name in (name for name in _GUIDED if name in priors.sampled):
-        earlier = [pilot.points[other] for other in INTRINSIC[: INTRINSIC.index(name)]]
-        design, values = np.column_stack(_Trend.terms(earlier)), pilot.points[name]
+    for name in (name for name in _INTRINSIC[2:] if is_narrow and name in priors.sampled):
+        design, values = np.column_stack(_Trend.terms(name, pilot.points)), pilot.points[name]
         coefficients = np.linalg.lstsq(design, values, rcond=1e-4)[0]
         width = narrowing * np.std(values - design @ coefficients)
         least = 1e-6 * np.ptp(priors.support(name))
         trends[name] = _Trend(jnp.asarray(coefficients), jnp.asarray(max(width, least)))
 
-    signal, (loudest, *others) = path.dense.signal, np.argsort(-pilot.snr[0]).tolist()
-    frequency, weights = candidates(path.dense, 24)
-    at_trigger = pilot.points | {"geocent_time": np.asarray(signal.trigger_time)}
-    amplitude, phase = evaluate(ModesAt(signal, jnp.asarray(frequency)), at_trigger)
-    weights = weights[loudest] * np.abs(amplitude[0, 0]) ** 2 + 1e-300
-    centred = frequency - np.average(frequency, weights=weights)
-    slope_weights = weights * centred / (2 * np.pi * np.sum(weights * centred**2))
-    aligned = pilot.arrivals[:, loudest] - phase[:, 0] @ slope_weights
+    signal, (loudest, *others) = guide.signal, np.argsort(-pilot.snr[0]).tolist()
+    aligned = pilot.arrivals[:, loudest] - evaluate(_MimickedDelay(guide), pilot.points)
     low, centre, high = np.quantile(aligned, [0.1, 0.5, 0.9])
     time = jnp.asarray(centre), jnp.asarray(narrowing * (high - low) / 2.5 + 1e-6)
 
@@ -212,5 +204,4 @@ def binary_coordinates(priors: Priors, pilot: Pilot, path: FastPath) -> BinaryCo
         cos, sin = np.cos(signal.network.sidereal_time), np.sin(signal.network.sidereal_time)
         to_sky = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         frame = jnp.asarray(np.array([seam, np.cross(baseline, seam), baseline]) @ to_sky)
-    slope = jnp.asarray(frequency), jnp.asarray(slope_weights)
-    return BinaryCoordinates(priors, loudest, trends, frame, *slope, time)
+    return BinaryCoordinates(priors, loudest, trends, frame, time)

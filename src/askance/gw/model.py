@@ -16,11 +16,10 @@ from askance.errors import InputError
 from askance.files import checksum
 from askance.gaussian import Prediction
 from askance.gw import axes
-from askance.gw.angles import polarization_factors
 from askance.gw.axes import DYNAMICS, MODES
 from askance.gw.modes import Binary, FrequencyTable, TimeTable
 from askance.gw.remnant import Remnant
-from askance.gw.signal import modes_in_seconds, orientation
+from askance.gw.signal import orientation
 from askance.inference.model_error import CHANNELS, known_channels
 from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate
 from askance.precision import as_float64, in_float64, is_traced
@@ -77,8 +76,8 @@ def _as_served(table: TimeTable | FrequencyTable, values: Array) -> Array:
 
 
 def _polarizations(table: FrequencyTable, point: Binary, frequency: Array) -> Array:
-    factors = jnp.stack(polarization_factors(point["theta_jn"])) * orientation(point).value[None]
-    modes = modes_in_seconds(table, point, jnp.where(frequency > 0, frequency, 1e-30))
+    factors = jnp.stack(table.polarization(point)) * orientation(table.orders, point).value[None]
+    modes = table.emitted(point, jnp.where(frequency > 0, frequency, 1e-30))
     return jnp.where(frequency[None] > 0, factors @ modes.values.value, 0)
 
 

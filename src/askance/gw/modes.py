@@ -1,7 +1,7 @@
 """The seven modes of one binary, in units of its total mass: each a content on a common clock."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jax import Array
 
 from askance.compilation import stored
 from askance.gw import axes
+from askance.gw.angles import polarization_factors
 from askance.gw.axes import MODES, ORDERS
 from askance.gw.pairs import Pair, turn
 from askance.surrogate.curves import Curves, chebyshev_terms
@@ -18,7 +19,7 @@ _CONTENT = np.arange(1, len(MODES) + 1)
 _CLOCK = np.zeros(len(MODES), int)
 _M = ORDERS[:, None]
 
-Binary = Mapping[str, Array]
+Binary = Mapping[str, Any]
 
 
 class Modes(NamedTuple):
@@ -113,15 +114,35 @@ class TimeTable(_Table):
 
 
 class FrequencyTable(_Table):
+    """Also the surrogate as a `Waveform`."""
+
     ringdown: Array
+    orders: ClassVar[np.ndarray] = ORDERS
+    parameters: ClassVar[tuple[str, ...]] = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
+
+    def emitted(self, point: Binary, frequency: Array) -> Modes:
+        mass = stored(axes.SOLAR_MASS * axes.total_mass(point))
+        modes = self(point, frequency, mass)
+        weight = modes.weight * (mass**2 / axes.MEGAPARSEC)
+        return modes._replace(weight=weight, time=modes.time * mass)
+
+    @staticmethod
+    def polarization(point: Binary) -> tuple[Array, Array]:
+        return polarization_factors(point["theta_jn"])
+
+    def log_ringdown(self, point: Array) -> Array:
+        """Of half the (2,2) ringdown's angular frequency, in 1 / M."""
+        degrees = np.array(self.curves.degrees[: len(self.ringdown)])
+        return chebyshev_terms(point, degrees) @ self.ringdown
 
     def __call__(self, binary: Binary, frequency: Array, mass: Array | float = 1.0) -> Modes:
         """The Fourier transform of each mode's conjugate, at `frequency` (N,) times `mass`."""
         point = self.point(binary)
-        degrees = np.array(self.curves.degrees[: len(self.ringdown)])
-        log_ringdown = chebyshev_terms(point, degrees) @ self.ringdown
         # Powers and logarithms of the frequency are the same for every binary of a batch.
-        orbital, log_scale = 2 * np.pi * frequency[None] / _M, jnp.log(mass) - log_ringdown
+        orbital, log_scale = (
+            2 * np.pi * frequency[None] / _M,
+            jnp.log(mass) - self.log_ringdown(point),
+        )
         newtonian = axes.newtonian_clock(mass, binary["mass_ratio"])
         scale, log_scale, newtonian = stored((jnp.exp(log_scale), log_scale, newtonian))
         log_orbital = stored(jnp.log(2 * np.pi * frequency))[None] - np.log(_M)

@@ -12,12 +12,13 @@ from jax import Array
 
 from askance.errors import InputError, located, suggest
 from askance.gw import axes
-from askance.gw.binned import BinnedLikelihood
+from askance.gw.axes import SOLAR_MASS, total_mass
+from askance.gw.nodes import NodeLikelihood
 from askance.gw.model import BinaryModel
 from askance.gw.modes import FrequencyTable
 from askance.gw.remnant import Remnant
 from askance.gw.segment import Segment
-from askance.gw.signal import EARTH_RADIUS, SOLAR_MASS, Point, modes_in_seconds, total_mass
+from askance.gw.signal import EARTH_RADIUS, Point
 from askance.inference.cosmology import FROM_DISTANCE, RedshiftFromDistance
 from askance.inference.distributions import UniformComovingVolume
 from askance.inference.findings import Finding
@@ -153,7 +154,7 @@ class _Entry(NamedTuple):
     frequency: Array
 
     def __call__(self, point: Point) -> Array:
-        return modes_in_seconds(self.table, point, self.frequency).time[0, 0]
+        return self.table.emitted(point, self.frequency).time[0, 0]
 
 
 def _reach(priors: Priors, model: BinaryModel, segment: Segment) -> tuple[float, float]:
@@ -208,7 +209,7 @@ class Derived(eqx.Module):
 
     redshift: RedshiftFromDistance
     remnant: Remnant
-    likelihood: BinnedLikelihood | None = None
+    likelihood: NodeLikelihood | None = None
 
     def __call__(self, point: Point) -> dict[str, Array]:
         ratio, total = point["mass_ratio"], total_mass(point)

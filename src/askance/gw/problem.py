@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.gw.binning import choose_nodes
+from askance.gw.node_choice import choose_nodes
 from askance.gw.catalogue import load_binary_model
 from askance.gw.coordinates import binary_coordinates
 from askance.gw.dense import DenseLikelihood
 from askance.gw.detectors import Network
-from askance.gw.fast_path import FIRST_TOLERANCE, NAMES, FastPath, examples_from
+from askance.gw.fast_path import FIRST_TOLERANCE, FastPath, examples_from
 from askance.gw.model import BinaryModel
 from askance.gw.parameters import NATURAL_EDGES, Derived, fade_in, resolve_parameters
 from askance.gw.search import search
@@ -30,6 +30,7 @@ from askance.precision import in_float64
 
 # Frequencies times detectors: 128 s up to 2,048 Hz in four detectors.
 MOST_BINS = 2**20
+_TEST = ()
 
 
 @in_float64
@@ -60,16 +61,17 @@ def strain_problem(
         parameters.priors.check_constraints([*outline.derived, "network_optimal_snr"])
     frozen = outline.frozen_point(error.frozen) if isinstance(error.frozen, Mapping) else None
 
-    whole = dense_likelihood(segment, model, error)
+    whole = dense_likelihood(segment, model, error).with_distortions(_TEST)
     pilot = search(whole, parameters.priors)
     examples = examples_from(pilot, whole)
-    nodes = choose_nodes(whole, examples, FIRST_TOLERANCE)
-    plain = FastPath.of(replace(whole, form="none"), examples, nodes, FIRST_TOLERANCE)
+    names = (*parameters.priors.sampled, *parameters.priors.fixed)
+    grid = choose_nodes(whole, examples, FIRST_TOLERANCE)
+    plain = FastPath.of(names, replace(whole, form="none"), examples, grid)
     problem = replace(
         outline,
         terms=[StrainTerm(segment, model, plain)],
         derivations=[replace(derived, likelihood=plain.binned)],
-        coordinates=binary_coordinates(parameters.priors, pilot, plain),
+        coordinates=binary_coordinates(parameters.priors, pilot, plain.binned),
         natural_edges=NATURAL_EDGES,
     )
 
@@ -77,12 +79,12 @@ def strain_problem(
     if not frozen and (error.frozen or error.form == "diagonal"):
         centre = best_fit(problem, power=3.0)
     if centre:
-        centre = {name: np.asarray(centre[name], float) for name in NAMES}
+        centre = {name: np.asarray(centre[name], float) for name in names}
     described = error.describe()
     if centre and error.frozen is not False:
         whole = replace(whole, frozen=centre)
         described["frozen"] = {name: float(value) for name, value in centre.items()}
-    path = FastPath.of(whole, examples, nodes, FIRST_TOLERANCE, centre)
+    path = FastPath.of(names, whole, examples, grid, centre)
     text = (
         f"The error of {model.name} is measured against SEOBNRv5HM. How far that is from nature is "
         "not in the intervals; nor are precession, eccentricity or the detectors' calibration."
@@ -108,4 +110,4 @@ def dense_likelihood(segment: Segment, model: BinaryModel, error: ModelError) ->
     network = Network.of(segment.detectors, segment.trigger_time)
     signal = Signal(table, network, *map(np.asarray, (segment.trigger_time, *fade_in(segment))))
     arrays = segment.frequency, segment.data, segment.weights
-    return DenseLikelihood(signal, error.form, *map(jnp.asarray, arrays), frozen=None)
+    return DenseLikelihood(signal, error.form, *map(jnp.asarray, arrays))

@@ -17,12 +17,10 @@ from scipy.special import softmax
 from askance.compilation import compiled
 from askance.gw import axes
 from askance.gw.dense import DenseLikelihood
-from askance.gw.modes import FrequencyTable
-from askance.gw.signal import EARTH_RADIUS, SOLAR_MASS, Point, modes_in_seconds
-from askance.inference.parameters import evaluate
+from askance.gw.signal import EARTH_RADIUS, Point, Waveform
+from askance.inference.parameters import BATCH, evaluate
 from askance.inference.priors import Priors
 
-INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
 _WALKERS, _SWEEPS, _KNOTS = 128, 24, 400
 _MOST_DRAWS = 200 * _WALKERS
 
@@ -37,11 +35,11 @@ class Pilot(NamedTuple):
 
 
 class _Template(NamedTuple):
-    table: FrequencyTable
+    waveform: Waveform
     frequency: Array
 
     def __call__(self, point: Point) -> tuple[Array, Array]:
-        modes = modes_in_seconds(self.table, point, self.frequency)
+        modes = self.waveform.emitted(point, self.frequency)
         content = modes.content.value[0]
         return jnp.abs(content) * modes.weight[0], modes.phase[0] + jnp.angle(content)
 
@@ -51,10 +49,12 @@ class _MatchedFilter:
 
     def __init__(self, dense: DenseLikelihood, window: tuple[float, float]) -> None:
         frequency = np.asarray(dense.frequency)
-        knots = np.geomspace(frequency[0], frequency[-1], _KNOTS)
-        self._template = _Template(dense.signal.table, jnp.asarray(knots))
-        position = np.interp(np.log(frequency), np.log(knots), np.arange(_KNOTS))
-        self._below = position.astype(int).clip(max=_KNOTS - 2)
+        # A waveform that does not tell its unwrapped phase is computed at every frequency.
+        self._is_smooth = dense.signal.waveform.orders.any()
+        knots = np.geomspace(frequency[0], frequency[-1], _KNOTS) if self._is_smooth else frequency
+        self._template = _Template(dense.signal.waveform, jnp.asarray(knots))
+        position = np.interp(np.log(frequency), np.log(knots), np.arange(len(knots)))
+        self._below = position.astype(int).clip(max=len(knots) - 2)
         self._share = (position - self._below).astype(np.float32)
         # Over these powers, amplitude and phase are nearly straight between the knots.
         self._flatten, self._restore = knots ** (5 / 3), (frequency ** (-5 / 3)).astype(np.float32)
@@ -70,7 +70,7 @@ class _MatchedFilter:
 
     def __call__(self, points: dict[str, np.ndarray]) -> np.ndarray:
         """Squared signal-to-noise ratios (T, D, times)."""
-        amplitude, phase = evaluate(self._template, points)
+        amplitude, phase = evaluate(self._template, points, BATCH if self._is_smooth else None)
         amplitude = amplitude / np.maximum(amplitude.max(axis=1, keepdims=True), 1e-300)
         rows = max(1, 2**18 // self._size)
         return np.concatenate(
@@ -94,21 +94,24 @@ class _MatchedFilter:
         return (below + self._share * rise) * self._restore
 
 
-def search(dense: DenseLikelihood, priors: Priors) -> Pilot:
-    """Repeatable: the seed is fixed, so the likelihood is the same whatever the fit's seed."""
+def search(dense: DenseLikelihood, priors: Priors, height: float = 100.0) -> Pilot:
+    """The likelihood's logarithm is scaled down to about `height`, which widens the draws.
+
+    The seed is fixed, so the likelihood is the same whatever the fit's seed.
+    """
     random, signal = np.random.default_rng(0), dense.signal
     earliest, latest = np.array(priors.support("geocent_time")) - signal.trigger_time
     matched = _MatchedFilter(dense, (earliest, latest))
     vertices = np.asarray(signal.network.vertices)
     apart = np.linalg.norm(vertices[:, None] - vertices, axis=-1)
     reach = np.ceil(apart / (matched.times[1] - matched.times[0])).astype(int) + 1
-    own = priors.without(name for name in priors.sampled if name not in INTRINSIC)
+    names = signal.waveform.parameters
+    own = priors.without(name for name in priors.sampled if name not in names)
 
     def points_at(unit: np.ndarray) -> dict[str, np.ndarray]:
-        drawn = dict(zip(own.sampled, np.asarray(_quantiles(own, unit)).T, strict=True))
-        return {
-            name: drawn.get(name, np.full(len(unit), own.fixed.get(name))) for name in INTRINSIC
-        }
+        columns = np.asarray(_quantiles(own, unit)).T if own.sampled else ()
+        drawn = dict(zip(own.sampled, columns, strict=True))
+        return {name: drawn.get(name, np.full(len(unit), own.fixed.get(name))) for name in names}
 
     def score(unit: np.ndarray) -> np.ndarray:
         return _coincident(matched(points_at(unit)), reach, 0).max(axis=1) / 2
@@ -118,7 +121,7 @@ def search(dense: DenseLikelihood, priors: Priors) -> Pilot:
         # Light binaries are the hardest to hit, so they get more than their share.
         unit[::2, list(own.sampled).index("chirp_mass")] **= 4
     scores = np.concatenate([score(piece) for piece in np.split(unit, len(unit) // _WALKERS)])
-    unit, scores, power = _settle(score, unit, scores, random)
+    unit, scores, power = _settle(score, unit, scores, height, random)
 
     points = points_at(unit[np.argsort(-scores, kind="stable")])
     squares = matched(points)
@@ -135,7 +138,9 @@ def _quantiles(priors: Priors, unit: Array) -> Array:
 
 def _first_draws(priors: Priors, lowest_frequency: float) -> int:
     """More for a prior that spans more cycles where the detectors listen."""
-    orbital = np.pi * max(50.0, lowest_frequency) * SOLAR_MASS
+    if "chirp_mass" not in priors.sampled:
+        return 8 * _WALKERS
+    orbital = np.pi * max(50.0, lowest_frequency) * axes.SOLAR_MASS
     lightest, heaviest = axes.newtonian_clock(orbital * np.array(priors.support("chirp_mass")), 1)
     wanted = 512 + 30 * (lightest - heaviest) + 10 * lightest
     return min(_MOST_DRAWS, _WALKERS * int(wanted // _WALKERS))
@@ -152,12 +157,13 @@ def _settle(
     score: Callable[[np.ndarray], np.ndarray],
     unit: np.ndarray,
     scores: np.ndarray,
+    height: float,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Cool a population of the best draws, moving it by differential evolution."""
     power = 0.0
     for sweep in range(4 * _SWEEPS):
-        final = float(np.clip(100 / scores.max(), 0.02, 0.4))
+        final = float(np.clip(height / scores.max(), 0.0002 * height, 0.4))
         if sweep >= _SWEEPS and power >= final:
             break
         rise = max(final - power, 0.0)

@@ -8,13 +8,14 @@ import jax
 import numpy as np
 from jax import Array
 
-from askance.gw.binned import BinnedLikelihood
+from askance.gw.nodes import NodeLikelihood
 from askance.gw.checks import signal_findings
 from askance.gw.dense import DenseLikelihood
-from askance.gw.fast_path import ACCURACY, FIRST_TOLERANCE, NAMES, Accuracy, FastPath
+from askance.gw.fast_path import ACCURACY, CHECKED, FIRST_TOLERANCE, FastPath
 from askance.gw.model import BinaryModel
 from askance.gw.segment import Segment
 from askance.inference.findings import Finding
+from askance.inference.parameters import BATCH, evaluate
 from askance.inference.problem import Approximation, Point, Term
 
 # After this many tries at finer nodes, the sampler gets the dense likelihood.
@@ -25,7 +26,7 @@ class Unbinned(eqx.Module):
     """The dense likelihood, one point at a time. The fast one still guides the coordinates."""
 
     dense: DenseLikelihood
-    guide: BinnedLikelihood
+    guide: NodeLikelihood
 
     def __call__(self, point: Point) -> Array:
         return jax.custom_batching.sequential_vmap(lambda dense, x: dense(x))(self.dense, point)
@@ -37,7 +38,7 @@ class StrainTerm(Term):
     model: BinaryModel
     path: FastPath
     refinements: int = 0
-    _accuracies: dict[bytes, Accuracy] = field(default_factory=dict, init=False, repr=False)
+    _errors: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def log_likelihood(self) -> Callable[[Point], Array]:  # type: ignore[override]
@@ -46,7 +47,7 @@ class StrainTerm(Term):
 
     @property
     def approximation(self) -> Approximation:
-        return Approximation(self.path.binned.holds, self.path.dense)
+        return Approximation(self.path.binned.attempt, self.path.dense)
 
     @property
     def has_model_error(self) -> bool:
@@ -56,31 +57,35 @@ class StrainTerm(Term):
     def _is_unbinned(self) -> bool:
         return self.refinements > _REFINEMENTS
 
-    def accuracy(self, samples: Point) -> Accuracy:
-        key = b"".join(np.asarray(samples[name]).tobytes() for name in NAMES)
-        if key not in self._accuracies:
-            self._accuracies[key] = self.path.accuracy(samples)
-        found = self._accuracies[key]
-        return found._replace(binning=0.0) if self._is_unbinned else found
+    @property
+    def has_systematics(self) -> bool:
+        return bool(self.path.dense.distortions)
+
+    def largest_error(self, samples: Point) -> float:
+        """In the ln L that is sampled, against the dense one with all of the model's error."""
+        key = b"".join(np.asarray(samples[name]).tobytes() for name in self.path.names)
+        if key not in self._errors:
+            own, batch = (self.path.dense, None) if self._is_unbinned else (self.path.binned, BATCH)
+            self._errors[key] = self.path.largest_error(lambda x: evaluate(own, x, batch), samples)
+        return self._errors[key]
 
     def refined(self, samples: Point) -> "StrainTerm | None":
         # Only some samples are checked, so the rest need a margin.
-        if self._is_unbinned or self.accuracy(samples).total <= 0.7 * ACCURACY:
+        if self._is_unbinned or self.largest_error(samples) <= 0.6 * ACCURACY:
             return None
         count = self.refinements + 1
         path = self.path.refined(samples, FIRST_TOLERANCE / 4**count)
         return replace(self, path=path, refinements=count)
 
     def variants(self, best_fit: Point) -> Mapping[str, "StrainTerm"]:
-        if not self.has_model_error:
-            return {}
-        point = {name: np.asarray(best_fit[name], float) for name in NAMES}
-        frozen = self.path.dense.frozen
-        other = "varying model error" if frozen else "frozen model error"
-        paths = {
-            "no model error": self.path.changed(point, frozen=frozen, scale=0.0),
-            other: self.path.changed(point, frozen=None if frozen else point),
-        }
+        point = {name: np.asarray(best_fit[name], float) for name in self.path.names}
+        paths, frozen = {}, self.path.dense.frozen
+        if self.has_model_error:
+            paths["no model error"] = self.path.changed(point, frozen, error=0.0)
+            other = "varying model error" if frozen else "frozen model error"
+            paths[other] = self.path.changed(point, None if frozen else point)
+        if self.has_systematics:
+            paths["no systematics"] = self.path.changed(point, frozen, systematics=0.0)
         return {label: replace(self, path=path) for label, path in paths.items()}
 
     def observed(self) -> Mapping[str, np.ndarray]:
@@ -94,15 +99,15 @@ class StrainTerm(Term):
         }
 
     def findings(self, samples: Point) -> list[Finding]:
-        accuracy, nodes = self.accuracy(samples), len(self.path.nodes.frequency)
+        error, nodes = self.largest_error(samples), len(self.path.grid.nodes.frequency)
         text = (
-            f"The fast likelihood, on {nodes} frequencies, is within {accuracy.total:.2g} of the "
-            f"dense one in ln L at {accuracy.samples} of the samples."
+            f"The fast likelihood, on {nodes} frequencies, is within {error:.2g} of the dense one "
+            f"in ln L at {CHECKED} of the samples, the most extreme among them."
         )
         if self._is_unbinned:
             text = "No fast likelihood was accurate enough here, so the dense one was sampled."
         found = Finding("note", text)
-        if not accuracy.total <= ACCURACY:
-            text = f"The likelihood is off by up to {accuracy.total:.2g} in ln L, over {ACCURACY}."
+        if not error <= ACCURACY:
+            text = f"The likelihood is off by up to {error:.2g} in ln L, which is over {ACCURACY}."
             found = Finding("alarm", text)
         return [*signal_findings(self.path, self.segment, samples), found]

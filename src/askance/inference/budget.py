@@ -44,7 +44,7 @@ def error_budget(
         if weights.sum() ** 2 >= LEAST_REWEIGHTED * np.sum(weights**2):
             budget[label] = entry("reweighted", samples, weights)
         else:
-            size = herd_size(target.dimension)
+            size = herd_size(target)
             jobs.append(Job(label, variant.target, (seed, 100, index), size, 1, 2 * evaluations))
     for job, run in zip(jobs, run_jobs(jobs, finished, report), strict=True):
         positions = np.resize(run.positions, (len(log_likelihoods), target.dimension))

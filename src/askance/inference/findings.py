@@ -52,7 +52,8 @@ def against_priors(
             ):
                 texts.append(f"{name} lies far in the {side} tail of its prior: the data disagree.")
         # A normal prior is meant to inform.
-        if width > 0.8 and not isinstance(prior, TruncatedGaussian):
+        is_flat = np.histogram(column, 8, (0, 1))[0].max() < 0.25 * len(column)
+        if width > 0.8 and is_flat and not isinstance(prior, TruncatedGaussian):
             unmoved.append(name)
     for (side, edge), names in piled.items():
         texts.append(

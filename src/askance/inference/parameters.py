@@ -72,9 +72,7 @@ def beyond_domain(name: str, support: tuple[float, float], domain: tuple[float, 
     )
 
 
-def evaluate(
-    function: Callable[[dict], T], values: Mapping[str, Any], batch: int | None = BATCH
-) -> T:
+def evaluate(function: Any, values: Mapping[str, Any], batch: int | None = BATCH) -> Any:
     """`function`, a pytree that takes scalars, at scalars or at arrays of one length.
 
     With no `batch` the points go one at a time, as suits a function with large arrays.

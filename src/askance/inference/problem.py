@@ -24,9 +24,9 @@ Derivation = Callable[[Point], dict[str, Array]]
 
 
 class Approximation(NamedTuple):
-    """Where a fast likelihood `holds`, and the `exact` one for elsewhere. Both are pytrees."""
+    """Two pytrees: `attempt` gives a fast value and whether it holds; `exact` is for elsewhere."""
 
-    holds: Callable[[Point], Array]
+    attempt: Callable[[Point], tuple[Array, Array]]
     exact: Callable[[Point], Array]
 
 
@@ -72,7 +72,10 @@ class LogLikelihood(eqx.Module):
 
     def __call__(self, point: Point) -> Array:
         values = self.complete(point)
-        total = sum((term(values) for term in self.terms), jnp.zeros(()))
+        return self.total([term(values) for term in self.terms], values)
+
+    def total(self, by_term: Sequence[Array], values: Point) -> Array:
+        total = sum(by_term, jnp.zeros(()))
         for name, ends in self.domain:
             total = jnp.where(is_within(values[name], values[name], ends), total, -jnp.inf)
         return total
@@ -81,14 +84,16 @@ class LogLikelihood(eqx.Module):
 class Guarded(eqx.Module):
     """A fast likelihood where it holds, and its exact twin elsewhere."""
 
-    fast: LogLikelihood
-    checks: tuple[Callable[[Point], Array], ...]
+    attempts: tuple[Callable[[Point], tuple[Array, Array]] | None, ...]
     exact: LogLikelihood
 
     def attempt(self, point: Point) -> tuple[Array, Array]:
         """The fast value, and whether it holds."""
-        values = self.fast.complete(point)
-        return self.fast(point), jnp.all(jnp.array([check(values) for check in self.checks]))
+        values = self.exact.complete(point)
+        pairs = zip(self.attempts, self.exact.terms, strict=True)
+        tried = [fast(values) if fast else (exact(values), True) for fast, exact in pairs]
+        by_term, holds = zip(*tried, strict=True)
+        return self.exact.total(by_term, values), jnp.all(jnp.array(holds))
 
     def __call__(self, point: Point) -> Array:
         value, holds = self.attempt(point)
@@ -107,9 +112,19 @@ class Guarded(eqx.Module):
         return result
 
 
-# From the unit cube and the likelihood: the sampled and fixed parameters, and
-# the logarithm of their prior density over the density with which the cube gives them.
-Coordinates = Callable[[Array, LogLikelihood], tuple[dict[str, Array], Array]]
+class Placed(NamedTuple):
+    """The sampled and fixed parameters that a point of the unit cube stands for.
+
+    `log_weight` is of their prior density over the density with which the cube gives them.
+    `likelihood` serves this point, and may reuse what was computed to place it.
+    """
+
+    point: dict[str, Array]
+    log_weight: Array | float
+    likelihood: LogLikelihood
+
+
+Coordinates = Callable[[Array, LogLikelihood], Placed]
 
 
 class Target(eqx.Module):
@@ -130,7 +145,7 @@ class Target(eqx.Module):
         quantiles = _inside(normal_cdf(position))
         if self.coordinates is None:
             return self.priors.quantile(quantiles)
-        point, _ = self.coordinates(quantiles, self.likelihood)
+        point = self.coordinates(quantiles, self.likelihood).point
         return jnp.stack([point[name] for name in self.priors.sampled])
 
     def __call__(self, position: Array) -> tuple[Array, Array]:
@@ -138,14 +153,15 @@ class Target(eqx.Module):
         return self.in_unit_cube(normal_cdf(position))
 
     def in_unit_cube(self, quantiles: Array) -> tuple[Array, Array]:
-        if self.coordinates is None:
-            values, log_weight = jnp.unstack(self.priors.quantile(_inside(quantiles))), 0.0
-            point = dict(zip(self.priors.sampled, values, strict=True))
-            point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
-        else:
-            point, log_weight = self.coordinates(_inside(quantiles), self.likelihood)
-        is_allowed = self.priors.allows(self.likelihood.complete(point))
-        return self.likelihood(point) + log_weight, is_allowed
+        place = self.coordinates or self._by_priors
+        point, log_weight, likelihood = place(_inside(quantiles), self.likelihood)
+        return likelihood(point) + log_weight, self.priors.allows(likelihood.complete(point))
+
+    def _by_priors(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
+        values = jnp.unstack(self.priors.quantile(quantiles))
+        point = dict(zip(self.priors.sampled, values, strict=True))
+        point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
+        return Placed(point, 0.0, likelihood)
 
 
 def _inside(quantiles: Array) -> Array:
@@ -187,9 +203,9 @@ class Problem:
     @cached_property
     def _guarded(self) -> Guarded | None:
         pairs = [(term.log_likelihood, term.approximation) for term in self.terms]
-        checks = tuple(twin.holds for _, twin in pairs if twin)
+        attempts = tuple(twin.attempt if twin else None for _, twin in pairs)
         exact = self._sum(twin.exact if twin else own for own, twin in pairs)
-        return Guarded(self.target.likelihood, checks, exact) if checks else None
+        return Guarded(attempts, exact) if any(twin for _, twin in pairs) else None
 
     @cached_property
     @in_float64

@@ -44,13 +44,15 @@ class Sampled(NamedTuple):
     evaluations: int
 
 
-def herd_size(dimension: int) -> int:
+def herd_size(target: Target) -> int:
     """Enough particles to fit a proposal to: 768 up to 24 parameters, then in proportion."""
+    dimension = target.dimension
     if not 0 < dimension <= MOST_PARAMETERS:
         raise InputError(
             f"priors: a fit samples 1 to {MOST_PARAMETERS} parameters, and this has {dimension}."
         )
-    return 256 * max(3, -(-dimension // 8))
+    # Coordinates that were made for the problem leave a simpler shape to learn.
+    return 384 if target.coordinates and dimension <= 12 else 256 * max(3, -(-dimension // 8))
 
 
 @in_float64
@@ -60,7 +62,7 @@ def sample(
     """`finished` keeps the runs, by names that start with `tag`, and supplies those that it has."""
     target, evaluations, names = problem.target, 0, list(problem.priors.sampled)
     for attempt in range(ATTEMPTS):
-        size = herd_size(target.dimension) * 2**attempt
+        size = herd_size(target) * 2**attempt
         jobs = [
             Job(f"{tag}{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS)
             for i in range(RUNS)
@@ -113,7 +115,7 @@ def run_jobs(
 def best_fit(problem: Problem, power: float = 30.0) -> dict[str, float]:
     """The highest likelihood in the prior, by cooling one run below the posterior. Repeatable."""
     target = problem.target
-    size = herd_size(target.dimension)
+    size = herd_size(target)
     run = run_smc(target, np.random.SeedSequence(0), size, rounds=1, final_power=power)
     values = parameters_at(target, run.positions)
     best = log_likelihoods_of(problem, values).argmax()

@@ -37,7 +37,7 @@ def fit(
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
         raise InputError(f"the seed must be a whole number, 0 or more, not {seed!r}.")
     seed = int(seed)
-    herd_size(problem.target.dimension)
+    herd_size(problem.target)
     if out is None:
         with _progress(progress) as report:
             return solve(problem, seed, {}, report, budget)

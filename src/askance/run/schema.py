@@ -39,14 +39,21 @@ class StrainSection(_Section):
     event: str | None = Field(None, description="the name of an event, as in GW150914")
     detectors: _Names | None = Field(None, min_length=1, description="a list, as in [H1, L1]")
     trigger_time: float | None = Field(None, description="a GPS time")
-    duration: float = Field(description="the seconds to analyse")
+    duration: float | None = Field(None, description="the seconds to analyse")
     post_trigger: float = Field(1.0, description="the seconds to analyse after the trigger")
     frequency_range: list[float] = Field(
         min_length=2, max_length=2, description="two frequencies in Hz, as in [20, 1024]"
     )
     psd: dict[str, str] = Field({}, description="pairs, as in {H1: psd.txt}")
     asd: dict[str, str] = Field({}, description="pairs, as in {H1: asd.txt}")
-    domain: Literal["frequency"] = Field("frequency", description="frequency")
+    domain: Literal["frequency", "time"] = Field("frequency", description="frequency or time")
+    window: list[float] | None = Field(
+        None, min_length=2, max_length=2, description="seconds about the trigger, as in [-0.8, 0.2]"
+    )
+    sky: list[float] | None = Field(
+        None, min_length=2, max_length=2, description="ra and dec in radians, as in [1.95, -1.27]"
+    )
+    calibration: dict[str, str] = Field({}, description="pairs, as in {H1: envelope.txt}")
 
 
 _SECTIONS: dict[str, type[_Section]] = {"photometry": PhotometrySection, "strain": StrainSection}
