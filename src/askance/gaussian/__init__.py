@@ -3,6 +3,7 @@
 from askance.gaussian.censoring import log_probability_positive
 from askance.gaussian.covariance import Covariance, Dense, Diagonal, LowRankUpdate
 from askance.gaussian.prediction import Prediction
+from askance.gaussian.toeplitz import Toeplitz
 
 __all__ = [
     "Covariance",
@@ -10,5 +11,6 @@ __all__ = [
     "Diagonal",
     "LowRankUpdate",
     "Prediction",
+    "Toeplitz",
     "log_probability_positive",
 ]

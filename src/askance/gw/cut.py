@@ -1,6 +1,8 @@
 """One detector's share of a segment: finding its samples, checking and transforming them."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,17 +18,24 @@ from askance.inference.findings import Finding
 _LARGEST_STRAIN = 1e-10
 
 
+class Share(NamedTuple):
+    data: np.ndarray  # (F,)
+    psd: np.ndarray  # (F,)
+    spectrum: Spectrum
+    notes: list[Finding]
+    source: dict[str, Any]
+
+
 class Cut(NamedTuple):
     trigger_time: float
     start: float  # seconds from the trigger
     duration: float
     roll_off: float
     frequency: np.ndarray
+    estimator: Callable[[Strain], Spectrum] | None = None  # by default, pieces like the segment
+    gap_remedy: str = "Choose a `duration` and `post_trigger` that avoid it"
 
-    def analyse(
-        self, name: str, strain: Strain, spectrum: Spectrum | None
-    ) -> tuple[np.ndarray, np.ndarray, list[Finding], dict[str, Any]]:
-        """The data (F,), the PSD (F,), remarks on them, and where they came from."""
+    def analyse(self, name: str, strain: Strain, spectrum: Spectrum | None) -> Share:
         files, estimated = f"strain.files.{name}", spectrum is None
         with located(files):
             strain = Strain.of(strain)
@@ -45,9 +54,10 @@ class Cut(NamedTuple):
         begin = self.trigger_time + self.start
         key = files if estimated else f"strain.psd.{name}"
         with located(key):
-            spectrum = spectrum or estimate_spectrum(
-                strain, start=begin, duration=self.duration, frequency_range=(low, high)
+            estimator = self.estimator or partial(
+                estimate_spectrum, start=begin, duration=self.duration, frequency_range=(low, high)
             )
+            spectrum = spectrum or estimator(strain)
             psd = spectrum.at(self.frequency)
         white = data * np.sqrt(2 / (self.duration * psd))
         tiles = Tiles.of(white, self.frequency, self.duration, self.roll_off)
@@ -80,15 +90,20 @@ class Cut(NamedTuple):
             "spectrum": spectrum.source,
             "whitened_variance": round(tiles.level(), 3),
         }
-        return data * np.exp(-2j * np.pi * self.frequency * self.start), psd, notes, source
+        data *= np.exp(-2j * np.pi * self.frequency * self.start)
+        return Share(data, psd, spectrum, notes, source)
 
-    def _samples(self, name: str, strain: Strain) -> tuple[int, int, float]:
-        """The segment's indices, and the seconds by which its first sample follows its start."""
-        rate = strain.sample_rate
-        held = f"{name}'s data, which run from GPS {strain.start:.3f} to {strain.end:.3f}"
-        # GPS times are subtracted first, which is exact.
-        trigger = self.trigger_time - strain.start
-        if not 0 <= trigger <= strain.duration:
+    def plain(self, name: str, strain: Strain, frequency: np.ndarray) -> np.ndarray:
+        """The transform at multiples of 1 / duration, with no filter and no taper."""
+        first, last, offset = self._samples(name, strain)
+        transform = np.fft.rfft(strain.values[first:last]) / strain.sample_rate
+        turn = np.exp(-2j * np.pi * frequency * (self.start + offset))
+        return transform[np.rint(frequency * self.duration).astype(int)] * turn
+
+    def check_holds(self, name: str, strain: Strain) -> None:
+        """That the data hold the trigger and the highest frequency."""
+        rate, held = strain.sample_rate, _held(name, strain)
+        if not 0 <= self.trigger_time - strain.start <= strain.duration:
             raise InputError(
                 f"strain.trigger_time: {self.trigger_time:.3f} is outside {held}. Give the "
                 "event's GPS time, and files that hold it."
@@ -98,6 +113,13 @@ class Cut(NamedTuple):
                 f"strain.frequency_range: {self.frequency[-1]:g} Hz is above the Nyquist frequency "
                 f"of {name}'s data, {rate / 2:g} Hz. Lower it, or give data at a higher rate."
             )
+
+    def _samples(self, name: str, strain: Strain) -> tuple[int, int, float]:
+        """The segment's indices, and the seconds by which its first sample follows its start."""
+        self.check_holds(name, strain)
+        rate, held = strain.sample_rate, _held(name, strain)
+        # GPS times are subtracted first, which is exact.
+        trigger = self.trigger_time - strain.start
         size = round(self.duration * rate)
         if abs(size - self.duration * rate) > 1e-6:
             raise InputError(
@@ -133,6 +155,9 @@ class Cut(NamedTuple):
         start, end = self.start + runs(missing)[0] / rate
         return InputError(
             f"the segment has a gap: the data from {start:+.4f} to {end:+.4f} s about the trigger "
-            f"{what}. Choose a `duration` and `post_trigger` that avoid it, or leave this "
-            "detector out."
+            f"{what}. {self.gap_remedy}, or leave this detector out."
         )
+
+
+def _held(name: str, strain: Strain) -> str:
+    return f"{name}'s data, which run from GPS {strain.start:.3f} to {strain.end:.3f}"

@@ -28,18 +28,26 @@ def reach(duration: float) -> float:
 
 
 def estimate_spectrum(
-    strain: Strain, *, start: float, duration: float, frequency_range: tuple[float, float]
+    strain: Strain,
+    *,
+    start: float,
+    duration: float,
+    frequency_range: tuple[float, float],
+    piece: float | None = None,
 ) -> Spectrum:
-    """From the data around the segment that begins at GPS `start`, and none from within it."""
+    """From the data around the segment that begins at GPS `start`, and none from within it.
+
+    Periodograms last `piece` seconds, or as long as the segment, if the data hold enough of them.
+    """
     rate, (low, high) = strain.sample_rate, frequency_range
     stretches = _stretches(strain, start, duration, low)
-    size = _piece_size([len(values) for _, values in stretches], duration, rate)
+    size = _piece_size([len(values) for _, values in stretches], piece or duration, rate)
     frequency = np.fft.rfftfreq(size, 1 / rate)
     step = frequency[1]
     band = (frequency > min(0.95 * low, low - step)) & (frequency < max(1.05 * high, high + step))
 
     # The segment's own taper, so that lines leak here as they do there.
-    roll_off = roll_off_for(duration)
+    roll_off = roll_off_for(piece or duration)
     window = taper(np.arange(size) / rate, size / rate, roll_off)
     places, spectra = [], []
     for first, values in stretches:

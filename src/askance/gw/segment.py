@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.gw.cut import Cut
+from askance.gw.cut import Cut, Share
 from askance.gw.detectors import known_detectors
 from askance.gw.noise import reach
 from askance.gw.spectrum import Spectrum, check_kind, resembles
@@ -131,14 +131,7 @@ def condition(
 ) -> Segment:
     """High-pass, cut, taper and transform. A detector with no spectrum has one estimated."""
     spectra = spectra or {}
-    with located("strain.files"):
-        names = known_detectors(strain)
-    for name, spectrum in spectra.items():
-        if name not in names or not isinstance(spectrum, Spectrum):
-            raise InputError(
-                f"strain.psd.{name}: give a Spectrum only for the detectors that have strain, "
-                f"{', '.join(names)}."
-            )
+    names = detectors_of(strain, spectra)
     frequency = frequencies(duration, frequency_range)
     with located("strain.trigger_time"):
         trigger_time = finite_number("it", trigger_time)
@@ -152,23 +145,37 @@ def condition(
                 "`duration`."
             )
     cut = Cut(trigger_time, post_trigger - duration, duration, roll_off, frequency)
-    data, psd, notes, sources = zip(
-        *(cut.analyse(name, strain[name], spectra.get(name)) for name in names), strict=True
-    )
-    if len({row.tobytes() for row in data}) < len(names):
+    shares = {name: cut.analyse(name, strain[name], spectra.get(name)) for name in names}
+    return assemble(cut, shares)
+
+
+def detectors_of(strain: Mapping[str, Strain], spectra: Mapping[str, Spectrum]) -> tuple[str, ...]:
+    with located("strain.files"):
+        names = known_detectors(strain)
+    for name, spectrum in spectra.items():
+        if name not in names or not isinstance(spectrum, Spectrum):
+            raise InputError(
+                f"strain.psd.{name}: give a Spectrum only for the detectors that have strain, "
+                f"{', '.join(names)}."
+            )
+    return names
+
+
+def assemble(cut: Cut, shares: Mapping[str, Share]) -> Segment:
+    if len({share.data.tobytes() for share in shares.values()}) < len(shares):
         raise InputError(
             "strain.files: two detectors have the very same data. Give each its own file, or its "
             "own seed for simulated noise."
         )
     return Segment(
-        names,
-        frequency,
-        np.array(data),
-        np.array(psd),
-        duration,
-        trigger_time,
+        tuple(shares),
+        cut.frequency,
+        np.array([share.data for share in shares.values()]),
+        np.array([share.psd for share in shares.values()]),
+        cut.duration,
+        cut.trigger_time,
         cut.start,
-        roll_off,
-        [note for own in notes for note in own],
-        dict(zip(names, sources, strict=True)),
+        cut.roll_off,
+        [note for share in shares.values() for note in share.notes],
+        {name: share.source for name, share in shares.items()},
     )
