@@ -1,8 +1,6 @@
 """The systematic error of a light-curve model: fixed, one parameter, or nodes in time."""
 
-import difflib
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -14,13 +12,14 @@ from jax.typing import ArrayLike
 
 from askance.errors import InputError, located
 from askance.inference.distributions import Prior
-from askance.inference.expressions import as_number
 from askance.inference.priors import Priors
+from askance.inference.systematics import add_parameters, choose, not_overridden, share_out, support
+from askance.inference.systematics_groups import GroupSetting, Size, read_groups
 from askance.lightcurve.bands import canonical_band_name
-from askance.lightcurve.systematics_groups import GroupSetting, read_groups, refuse_negative
+from askance.lightcurve.systematics_groups import LIGHT_CURVES
 
 DEFAULT_SIGMA = 0.3
-FREE_SIGMA_NAMES = ("sys_err", "em_syserr")
+FREE_SIGMA_NAMES = LIGHT_CURVES.free_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,36 +92,22 @@ def bind_systematics(
 ) -> Systematics:
     """The systematics that a run asks for. Nodes win over `sys_err`, which wins over a number."""
     time, band = np.array(time, float), tuple(map(str, band))
-    free = [name for name in FREE_SIGMA_NAMES if name in priors.sampled | priors.fixed]
-    if len(free) > 1:
-        raise InputError("sys_err and em_syserr are two names for one parameter. Keep one.")
-    if isinstance(setting, Mapping):
-        notes = [f"The prior on {name} is set aside: the time nodes replace it." for name in free]
-        return _bind_nodes(setting, priors, time, band, time_range, notes)
-    sigma = DEFAULT_SIGMA if setting is None else as_number(setting, "the systematic error")
-    if not 0 <= sigma < math.inf:
-        raise InputError(f"the systematic error must be 0 mag or more, and finite, not {sigma:g}.")
+    choice = choose(setting, priors, LIGHT_CURVES)
+    if choice.groups is not None:
+        return _bind_nodes(choice.groups, priors, time, band, time_range, list(choice.notes))
     everywhere = "The systematic error, the same at all times and in all bands, is"
-    if not free:
+    if (name := choice.free) is None:
+        sigma = DEFAULT_SIGMA if choice.number is None else choice.number
         origin = " (the default)" if setting is None else ""
         return Systematics(
             time, band, f"{everywhere} fixed at {sigma:g} mag{origin}.", sigma, sigma
         )
-    (name,) = free
-    refuse_negative(name, priors.support(name)[0])
     if name in priors.fixed:
         description = f"{everywhere} fixed at {priors.fixed[name]:g} mag by {name}."
     else:
         description = f"{everywhere} sampled as {name}."
-    set_aside = f"The fixed systematic error of {sigma:g} mag is set aside: {name} replaces it."
-    return Systematics(
-        time,
-        band,
-        description,
-        priors.support(name)[1],
-        parameters=(name,),
-        notes=() if setting is None else (set_aside,),
-    )
+    largest = priors.support(name)[1]
+    return Systematics(time, band, description, largest, parameters=(name,), notes=choice.notes)
 
 
 def _bind_nodes(
@@ -136,26 +121,21 @@ def _bind_nodes(
     if not band:
         raise InputError("there are no data for the systematics to apply to.")
     groups: list[NodeGroup] = []
-    node_priors: dict[str, Prior] = {}
+    node_priors: dict[str, Size] = {}
     correlated: dict[str, CorrelatedGroup] = {}
-    settings: dict[str, Prior | float] = {}
-    for group, name, bands in _share_out(read_groups(setting), band, notes):
+    settings: dict[str, Size] = {}
+    stated = read_groups(setting, LIGHT_CURVES)
+    for group, name, bands in share_out(stated, band, LIGHT_CURVES, notes, canonical_band_name):
         with located(group.name):
-            times = _default_times(group, time, time_range) if group.times is None else group.times
-            names = tuple(f"syserr_{name}_{node + 1}" for node in range(group.nodes))
-            if names[0] in node_priors:
-                raise InputError(f"two groups both have a parameter {names[0]}. Rename one.")
-        groups.append(NodeGroup(name, bands, times, names))
-        node_priors |= dict.fromkeys(names, group.prior)
+            times = _times(group, time, time_range)
+            add_parameters(node_priors, group.parameters(name))
+        groups.append(NodeGroup(name, bands, times, tuple(group.parameters(name))))
         if group.correlation:
             new = CorrelatedGroup(group.name, [], tuple(group.correlation))
             correlated.setdefault(group.name, new).blocks.append(bands)
             settings |= group.correlation
     settings = node_priors | settings
-    overridden = [name for name in settings if name in priors.sampled | priors.fixed]
-    for name in overridden:
-        refuse_negative(name, priors.support(name)[0])
-        notes.append(f"The group's prior for {name} is set aside: the run gives it its own.")
+    defaults = not_overridden(settings, priors, notes)
     informed = _node_weights(groups, time, band).sum(axis=1) > 0
     if idle := [name for name, used in zip(node_priors, informed, strict=True) if not used]:
         notes.append(f"No data inform {', '.join(idle)}: the result there repeats the prior.")
@@ -163,11 +143,9 @@ def _bind_nodes(
         time,
         band,
         _describe(groups) + _describe_correlation(list(correlated), len(groups)),
-        max(
-            priors.support(x)[1] if x in overridden else node_priors[x].maximum for x in node_priors
-        ),
+        max(support(name, defaults, priors)[1] for name in node_priors),
         parameters=tuple(settings),
-        priors={name: prior for name, prior in settings.items() if name not in overridden},
+        priors=defaults,
         groups=tuple(groups),
         correlated=tuple(correlated.values()),
         notes=tuple(notes),
@@ -189,50 +167,11 @@ def _node_weights(groups: Sequence[NodeGroup], time: np.ndarray, band: Sequence[
     return np.array(weights)
 
 
-def _share_out(
-    groups: Sequence[GroupSetting], band: Sequence[str], notes: list[str]
-) -> list[tuple[GroupSetting, str, tuple[str, ...]]]:
-    """Each set of nodes that has data: its settings, its name and its bands."""
-    observed = {canonical_band_name(name): name for name in dict.fromkeys(band)}
-    listed_in: dict[str, str] = {}
-    for group in groups:
-        for name in group.filters:
-            other = listed_in.setdefault(canonical_band_name(name), group.name)
-            if other != group.name:
-                raise InputError(f"{name} is in both {other} and {group.name}. Keep it in one.")
-    unlisted = tuple(name for canonical, name in observed.items() if canonical not in listed_in)
-    shares: list[tuple[GroupSetting, str, tuple[str, ...]]] = []
-    for group in groups:
-        listed = tuple(observed[c] for c in observed if listed_in.get(c) == group.name)
-        notes += [
-            f"The systematics group {group.name} lists {name}, which has no data and is skipped."
-            + _near_miss(name, unlisted)
-            for name in group.filters
-            if canonical_band_name(name) not in observed
-        ]
-        if group.name == "individual":
-            shares += [(group, name, (name,)) for name in unlisted]
-        elif bands := listed if group.filters else unlisted:
-            shares.append((group, group.name, bands))
-        else:
-            notes.append(f"The systematics group {group.name} has no data and is left out.")
-    if unlisted and all(group.filters for group in groups):
-        raise InputError(
-            f"no group has {', '.join(unlisted)}. List every band of the data under a group's "
-            f"`filters`, or add a group called `remaining`. {' '.join(notes)}".strip()
-        )
-    return shares
-
-
-def _near_miss(name: str, candidates: Iterable[str]) -> str:
-    spelling = {candidate.lower(): candidate for candidate in candidates}
-    nearest = difflib.get_close_matches(name.lower(), spelling, n=1)
-    return f" The data do have {spelling[nearest[0]]}." if nearest else ""
-
-
-def _default_times(
+def _times(
     group: GroupSetting, time: np.ndarray, time_range: tuple[float, float] | None
 ) -> np.ndarray:
+    if group.positions is not None:
+        return group.positions
     ends = np.array([time.min(), time.max()])
     if time_range is not None:
         ends = np.where(np.isfinite(time_range), time_range, ends)
