@@ -1,0 +1,94 @@
+"""A run in the frequency domain, joined to the model where it has no inspiral or no mode."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from nr_runs import Run
+from scipy.interpolate import CubicSpline
+
+from askance.gw.axes import ORDERS, rising
+from askance.gw.model import BinaryModel
+
+# In M. The model leads in to every run, so that no taper falls on a frequency that is kept.
+_TIME = np.arange(-32768.0, 0) + 512
+_TAPER, _SEAM = 6000.0, (-24000.0, -18000.0)
+_M = ORDERS[:, None]
+
+
+class Hybrid(NamedTuple):
+    """`truth` and `model` (7, F) are as in FrequencyTable, at `frequency` in 1 / M.
+
+    The truth has the time and phase at which its (2,2) is closest to the model's. A share is 2 f / m
+    over the (2,2) `ringdown` frequency, and the run alone gives the shares above `start`.
+    """
+
+    name: str
+    family: str
+    binary: dict[str, float]
+    rows: tuple[int, ...]
+    ringdown: float
+    start: float
+    frequency: np.ndarray
+    truth: np.ndarray
+    model: np.ndarray
+
+
+def ringdown_frequency(model: BinaryModel, binary: dict[str, float]) -> float:
+    with jax.enable_x64():
+        table = model.in_frequency
+        return float(np.exp(table.log_ringdown(table.point(binary))) / np.pi)
+
+
+def hybrid(run: Run, model: BinaryModel) -> Hybrid:
+    own = np.array([x.mean for x in model.modes(run.binary, time=_TIME).values()])
+    joined, joint = _joined(run, own)
+    frequency = np.fft.rfftfreq(len(_TIME))[16:-1]
+    tapered = np.conj(joined) * rising((_TIME - _TIME[0]) / _TAPER, np)
+    truth = np.fft.fft(tapered)[:, 16 : len(frequency) + 16]
+    truth *= np.exp(-2j * np.pi * frequency * _TIME[0])
+    served = model.modes(run.binary, frequency=frequency).values()
+    served = np.conj([x.mean for x in served])
+    orbital = -np.gradient(np.unwrap(np.angle(own[0]))) / (4 * np.pi)
+    low, high, start = np.interp([*_SEAM, joint], _TIME, orbital)
+    truth = served + (truth - served) * rising((frequency / _M - low) / (high - low), np)
+
+    ringdown = ringdown_frequency(model, run.binary)
+    kept = (frequency > max(2 * start, 0.15 * ringdown)) & (frequency < 1.1 * ringdown)
+    # Weighted towards the merger, which every run has, and where the higher modes are loud.
+    weight = abs(served[0, kept]) * np.sqrt(frequency[kept])
+    lag = np.unwrap(np.angle(truth[0, kept] / served[0, kept]))
+    slope, offset = np.polyfit(frequency[kept], lag, 1, w=weight)
+    truth *= np.exp(-1j * (slope * frequency + offset * _M / 2))
+    rows = tuple(sorted(run.modes))
+    absent = [j for j in range(len(ORDERS)) if j not in rows]
+    truth[absent] = served[absent]
+    about = run.name, run.family, run.binary, rows
+    return Hybrid(*about, ringdown, 2 * start / ringdown, frequency, truth, served)
+
+
+def _joined(run: Run, own: np.ndarray) -> tuple[np.ndarray, float]:
+    """The model's modes, turning into the run's near its start; and when they have."""
+    length = -run.time[0]
+    first = run.time[0] + min(100.0, 0.1 * length)
+    last = first + min(1000.0, 0.3 * length)
+    early = run.time[(run.time > first) & (run.time < last)]
+    phase = CubicSpline(_TIME, np.unwrap(np.angle(own[0])))
+    theirs = np.interp(early, run.time, np.unwrap(np.angle(run.modes[0])))
+    shift = 0.0
+    for _ in range(5):
+        lag = theirs - phase(early + shift)
+        step, offset = np.polyfit(phase(early + shift, 1), lag, 1)
+        shift += step
+    time = _TIME - shift
+    ending = rising((run.time[-1] - time) / 15, np)
+    moved = own.copy()
+    for j, mode in run.modes.items():
+        moved[j] = CubicSpline(run.time, mode)(time.clip(run.time[0], run.time[-1])) * ending
+    rows, share = list(run.modes), rising((time - first) / (last - first), np)
+    # (2,2) fixes the orbit's phase only up to half a turn, and codes differ in the overall sign.
+    turns = [(-1) ** k * np.exp(-1j * _M[rows] * (offset + k * np.pi) / 2) for k in range(4)]
+    overlap = (np.conj(own[rows]) * moved[rows]) @ (share * (1 - share))
+    turn = max(turns, key=lambda x: np.real(overlap @ x[:, 0]))
+    moved[rows] = own[rows] + (moved[rows] * turn - own[rows]) * share
+    return moved, last + shift
