@@ -59,7 +59,9 @@ class Calibration:
         if table.ndim != 2 or table.shape[1] < 2:
             raise InputError(f"an envelope needs two or more rows, each with {_ORDER}.")
         if not np.isfinite(table).all() or (table[0] < 0).any():
-            raise InputError("an envelope's values must be finite, with no negative frequency.")
+            raise InputError(
+                f"values must be finite, with no negative frequency. The columns are {_ORDER}."
+            )
         # Sorted, without repeated rows, and without 0 Hz, which has no logarithm.
         table = np.unique(table[:, table[0] > 0], axis=1)
         _check_columns(table)
