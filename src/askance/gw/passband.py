@@ -12,6 +12,7 @@ from askance.gw.transform import flat
 _DECIBELS = 120  # the stop bands' depth, and so a ripple of 1e-6 between them
 _WIDEST_EDGE = 7.0  # Hz. A wider edge would ring less, but blur the range that was asked for
 _PIECE, _REACH = 2.0, 16.0  # seconds: of a periodogram below the band, and of data on each side
+_MARGIN = 2.0  # on a PSD that is measured from a few periodograms
 _LEAST_PERIOD, _MOST_LAGS = 128.0, 2**23
 
 
@@ -55,7 +56,8 @@ class Passband(NamedTuple):
         frequency = np.union1d(frequency, spectrum.frequency.clip(frequency[0], self.low))
         if spectrum.covers(frequency).all():
             return float(np.max(self.gain(frequency) ** 2 * spectrum.at(frequency)))
-        return self._measured_below(strain.between(time - _REACH, time + _REACH) or strain)
+        near = strain.between(time - _REACH, time + _REACH) or strain
+        return _MARGIN * self._measured_below(near)
 
     def autocovariance(self, spectrum: Spectrum, below: float, lags: int) -> np.ndarray:
         """Of samples at twice `high`. Below the band the PSD is its largest in it, or `below`."""

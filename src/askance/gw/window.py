@@ -27,6 +27,7 @@ _EARLIEST_END, _LATEST_START = -16.0, 0.4  # of a window, in seconds from the tr
 _ROLL_OFF = 0.2  # seconds, which is also the shortest fade of a signal
 _STEPS = 16  # durations are multiples of a second over this
 _LONGEST_MARGIN = 16.0  # seconds by which a segment outlasts its window, at most
+_QUIET_TOP = 1000.0  # Hz, above the ringdown of all but the lightest black holes
 _UNWEIGHTED = 1e4  # the segment's PSD below the band, over its largest inside
 
 
@@ -65,6 +66,7 @@ def condition_window(
 
     shares = {name: cut.analyse(name, one, spectra.get(name)) for name, one in series.items()}
     segment = _widened(assemble(cut, shares), band)
+    segment.notes.extend(_leakage(span, band))
     rows = []
     for name, share in shares.items():
         below = band.noise_below(share.spectrum, series[name], trigger_time)
@@ -183,10 +185,21 @@ def _widened(segment: Segment, band: Passband) -> Segment:
     return replace(segment, frequency=bins / duration, data=data, psd=psd)
 
 
+def _leakage(window: tuple[float, float], band: Passband) -> list[Finding]:
+    if band.high >= _QUIET_TOP or (window[0] <= -LARGEST_OFFSET and window[1] >= LARGEST_OFFSET):
+        return []
+    text = (
+        f"the window cuts the signal, and the filter rings at {band.high:g} Hz. If the merger "
+        "reaches that frequency, some of it crosses the window's ends, in data and model alike. To "
+        "keep the parts of a signal apart, end `frequency_range` well above its ringdown."
+    )
+    return [Finding("note", text)]
+
+
 def _loud_edge(name: str, ratio: float, band: Passband) -> list[Finding]:
     text = (
-        f"{name}: the noise that the filter passes just below {band.low:g} Hz is {ratio:.0f} times "
-        "the largest PSD within the range, so that level is assumed for all noise below it."
+        f"{name}: the noise that the filter passes just below {band.low:g} Hz reaches about "
+        f"{ratio:.0f} times the largest PSD within the range. All noise below is given that level."
     )
     return [Finding("note", text)] if ratio > 2 else []
 
