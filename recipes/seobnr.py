@@ -6,6 +6,7 @@ then give the modes at the times that a surrogate needs.
 
 import lal
 import numpy as np
+from pyseobnr.eob.utils.utils import estimate_time_max_amplitude
 from pyseobnr.eob.waveform.compute_hlms import apply_nqc_corrections, compute_IMR_modes
 from pyseobnr.eob.waveform.waveform import compute_hlms
 from pyseobnr.generate_waveform import generate_modes_opt
@@ -55,9 +56,7 @@ def simulate(mass_ratio, chi_1, chi_2, handover_frequency):
     late_phase += np.pi * np.round((early_phase[-1] - late_phase[0]) / np.pi)
     content = np.vstack([content, merger * np.exp(1j * np.outer(late_phase, ORDERS))])
 
-    power = CubicSpline(late, np.sum(np.abs(merger) ** 2, axis=1))
-    turns = power.derivative().roots(extrapolate=False)
-    peak = turns[power(turns).argmax()]
+    peak = peak_time(late, np.linalg.norm(merger, axis=1), offset=1e4 * mass_ratio % 0.1)
     second = np.append(second, np.linspace(second[-1], 0, 30)[1:])
     frequency, energy, momentum = np.vstack([long.state(first), short.state(second)])[::3].T
     ratio = _radial_frequency_ratio(short.model, frequency)
@@ -68,6 +67,15 @@ def simulate(mass_ratio, chi_1, chi_2, handover_frequency):
         "dynamics_time": np.concatenate([first - delay, second])[::3] - peak,
         "dynamics": np.column_stack([frequency ** (2 / 3), energy, momentum, ratio]),
     }
+
+
+def peak_time(time, amplitude, offset):
+    """As pyseobnr finds it from its default samples, 0.1 M apart, if they start at `offset`."""
+    # The amplitude has a kink at the attachment, and often peaks right beside it.
+    before, after = (CubicSpline(time[side], amplitude[side]) for side in (time <= 0, time >= 0))
+    samples = offset + np.arange(-20, 30, 0.1)
+    values = np.where(samples < 0, before(samples), after(samples))
+    return estimate_time_max_amplitude(samples, values, 0.1)
 
 
 class _Run:

@@ -6,6 +6,7 @@ from typing import Any
 # Names load on first use, so that `askance --help` need not wait for JAX.
 _HOMES = {
     "Band": "askance.lightcurve.bands",
+    "Calibration": "askance.gw.calibration",
     "InputError": "askance.errors",
     "Photometry": "askance.lightcurve.photometry",
     "Prediction": "askance.gaussian",
@@ -16,6 +17,7 @@ _HOMES = {
     "Spectrum": "askance.gw.spectrum",
     "Strain": "askance.gw.strain",
     "condition": "askance.gw.segment",
+    "condition_window": "askance.gw.window",
     "design_spectrum": "askance.gw.design",
     "fetch_event": "askance.gw.open_data",
     "figures": "askance.report.page",
@@ -24,6 +26,7 @@ _HOMES = {
     "load_result": "askance.inference.result_file",
     "load_run": "askance.run.loading",
     "photometry_problem": "askance.lightcurve.problem",
+    "read_calibration": "askance.gw.calibration",
     "read_photometry": "askance.lightcurve.photometry_file",
     "read_spectrum": "askance.gw.spectrum",
     "read_strain": "askance.gw.strain_file",

@@ -1,17 +1,22 @@
 """What the strain says about a posterior: is there a signal, and does the model describe it?"""
 
+from typing import NamedTuple
+
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from scipy.stats import chi2
 
-from askance.gw.node_choice import Bound
+from askance.gw.dense import DenseLikelihood
 from askance.gw.fast_path import FastPath
+from askance.gw.node_choice import ModesAt
 from askance.gw.segment import Segment
 from askance.inference.findings import Finding
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.problem import Point
 
 _WEAK = 8.0
-_BANDS, _UNLIKELY = 12, 1e-3
+_BANDS, _UNLIKELY = 10, 1e-3
 
 
 def best_sample(path: FastPath, samples: Point) -> dict[str, np.ndarray]:
@@ -22,14 +27,40 @@ def best_sample(path: FastPath, samples: Point) -> dict[str, np.ndarray]:
     return {name: values[best] for name, values in some.items()}
 
 
+class _InBands(NamedTuple):
+    """By detector: the Gram matrix of the signal's part in each band and i times it, and their
+    products with the residual, under every error. Also <d|h> and <h|h> under the noise alone."""
+
+    dense: DenseLikelihood
+    bands: np.ndarray  # (B, F)
+
+    def __call__(self, point: Point) -> tuple[Array, Array, Array]:
+        dense = self.dense
+        strain, expected = dense.signal.strain(point, dense.frequency), dense.expect(point)
+        alone = np.eye(len(strain))[:, :, None] * strain[None]  # (D, D, F)
+        parts = alone[:, None] * jnp.vstack([self.bands, 1j * self.bands])[None, :, None]
+        vectors, wholes = dense.as_vectors(parts), dense.as_vectors(alone)
+        weighted = expected.covariance.solve(vectors.reshape(-1, vectors.shape[-1]).T).T
+        weighted = weighted.reshape(vectors.shape)
+        plain = dense.noise.solve(wholes.T).T
+        return (
+            jnp.einsum("dan,dbn->dab", weighted, vectors),
+            weighted @ (dense.observed - expected.mean),
+            jnp.stack([plain @ dense.observed, jnp.sum(plain * wholes, axis=1)]),
+        )
+
+
 def signal_findings(path: FastPath, segment: Segment, samples: Point) -> list[Finding]:
     best = best_sample(path, samples)
-    strain = evaluate(Bound(path.dense.signal.strain, path.dense.frequency), best)
-    power = segment.weights * np.abs(strain) ** 2
-    overlap = segment.weights * np.conj(strain) * segment.data
-    norms = np.maximum(power.sum(axis=1), 1e-300)
-    snr = overlap.real.sum() / np.sqrt(norms.sum())
-    by_detector = zip(segment.detectors, overlap.real.sum(axis=1) / np.sqrt(norms), strict=True)
+    amplitude, _ = evaluate(ModesAt(path.dense.signal, path.dense.frequency), best)
+    power = np.cumsum(segment.weights.sum(axis=0) * np.abs(amplitude[0]) ** 2)
+    # Bands of equal signal, whose edges are soft so that they do not ring in time.
+    position = power / max(power[-1], 1e-300) * (_BANDS - 1)
+    bands = np.maximum(1 - np.abs(position - np.arange(_BANDS)[:, None]), 0)
+    grams, left_over, (with_data, norms) = evaluate(_InBands(path.dense, bands), best)
+    norms = np.maximum(norms, 1e-300)
+    snr = with_data.sum() / np.sqrt(norms.sum())
+    by_detector = zip(segment.detectors, with_data / np.sqrt(norms), strict=True)
     text = (
         f"The best fit has a matched-filter signal-to-noise ratio of {snr:.1f} "
         f"({', '.join(f'{name} {value:.1f}' for name, value in by_detector)})."
@@ -39,19 +70,13 @@ def signal_findings(path: FastPath, segment: Segment, samples: Point) -> list[Fi
         text += " Noise alone can give that. Check `trigger_time` and the priors."
         findings = [Finding("warning", text)]
 
-    # In bands of equal signal, what is left over should be noise: two normal numbers in each.
-    for name, own, left in zip(segment.detectors, power, overlap - power, strict=True):
-        band = (np.cumsum(own) / max(own.sum(), 1e-300) * _BANDS).astype(int).clip(max=_BANDS - 1)
-        norm = np.bincount(band, own, _BANDS)
-        squares = (
-            np.bincount(band, left.real, _BANDS) ** 2 + np.bincount(band, left.imag, _BANDS) ** 2
-        )
-        statistic, freedom = np.sum(squares[norm > 0] / norm[norm > 0]), 2 * np.sum(norm > 0)
-        if chi2.sf(statistic, freedom) < _UNLIKELY:
+    for name, gram, left in zip(segment.detectors, grams, left_over, strict=True):
+        solved, _, freedom, _ = np.linalg.lstsq(gram, left, rcond=1e-6)
+        if freedom and chi2.sf(left @ solved, freedom) < _UNLIKELY:
             text = (
                 f"The best fit leaves a residual along the signal in {name} (chi-squared "
-                f"{statistic:.0f} for {freedom} numbers): a glitch, priors that exclude the source, "
-                "or physics that the model lacks, such as precession."
+                f"{left @ solved:.0f} for {freedom} numbers): a glitch, priors that exclude the "
+                "source, or physics that the model lacks, such as precession."
             )
             findings.append(Finding("warning", text))
     return findings

@@ -24,6 +24,9 @@ class Distortion(eqx.Module):
     correlation: np.ndarray
     sizes: Callable[[Mapping[str, Any]], Array]
 
+    def describe(self) -> dict[str, Any]:
+        return {"name": self.name, "nodes": np.round(self.nodes, 2).tolist()}
+
     def basis(self, frequency: np.ndarray) -> np.ndarray:
         """(C, F): the spline that is 1 at each node and 0 at the others."""
         if len(self.nodes) == 1:

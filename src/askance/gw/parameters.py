@@ -1,29 +1,30 @@
-"""A binary's priors, held against the model and the segment, and what follows from them."""
+"""A binary's priors, with their defaults, held against the model and the data."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import equinox as eqx
-import jax.numpy as jnp
-import numpy as np
-from jax import Array
-
 from askance.errors import InputError, located, suggest
-from askance.gw import axes
-from askance.gw.axes import SOLAR_MASS, total_mass
-from askance.gw.nodes import NodeLikelihood
+from askance.gw.function_waveform import FunctionWaveform
 from askance.gw.model import BinaryModel
-from askance.gw.modes import FrequencyTable
-from askance.gw.remnant import Remnant
+from askance.gw.reach import (
+    HEAVIEST,
+    Limit,
+    check_ringdown,
+    fade_in,
+    segment_limit,
+    simulated_limit,
+)
 from askance.gw.segment import Segment
-from askance.gw.signal import EARTH_RADIUS, Point
-from askance.inference.cosmology import FROM_DISTANCE, RedshiftFromDistance
+from askance.gw.signal import EARTH_RADIUS
+from askance.gw.stretch import Stretch
+from askance.gw.systematics import WaveformSystematics
+from askance.inference.cosmology import FROM_DISTANCE
 from askance.inference.distributions import UniformComovingVolume
 from askance.inference.findings import Finding
-from askance.inference.parameters import Ranges, beyond_domain, evaluate, is_within
+from askance.inference.parameters import Ranges, beyond_domain, is_within
 from askance.inference.priors import Priors
+from askance.inference.user_function import UserFunction
 
 _ANGLES = {
     "theta_jn": "Sine()",
@@ -36,76 +37,115 @@ _ANY = -math.inf, math.inf
 # Edges of a prior that nature sets, so that a posterior may rest against them.
 NATURAL_EDGES = {
     "mass_ratio": (1.0,),
+    **dict.fromkeys(("a_1", "a_2"), (0.0,)),
+    **dict.fromkeys(("phi_1", "phi_2", "phi_12", "phi_jl"), (0.0, math.tau)),
     "theta_jn": (0.0, math.pi),
     "psi": (0.0, math.pi),
     "phase": (0.0, math.tau),
     "ra": (0.0, math.tau),
     "dec": (-math.pi / 2, math.pi / 2),
 }
-_HEAVIEST, _HEAVIEST_BY_DEFAULT, _FURTHEST = 1000.0, 150.0, 100_000.0
-_RINGDOWN = 100  # M
+_HEAVIEST_BY_DEFAULT, _FURTHEST = 150.0, 100_000.0
 _PRECESSING = ("a_1", "a_2", "tilt_1", "tilt_2", "phi_12", "phi_jl")
 _DERIVED = ("mass_1", "mass_2", "total_mass", "chi_eff", "symmetric_mass_ratio", "redshift")
 
 
 class Parameters(NamedTuple):
+    """`function` is the user's waveform, if the model is one."""
+
     priors: Priors
     domain: Ranges
+    function: FunctionWaveform | None
     notes: list[Finding]
 
 
-def fade_in(segment: Segment) -> tuple[float, float]:
-    """When modes begin to fade in, in seconds from the trigger, and how long that takes."""
-    return segment.start + EARTH_RADIUS, max(segment.roll_off, min(0.2, -segment.start / 8))
+def stated_priors(entries: Mapping[str, Any] | Priors) -> Priors:
+    if isinstance(entries, Priors):
+        return entries
+    with located("priors"):
+        # The redshift always follows from the distance, so saying so changes nothing.
+        return Priors({k: x for k, x in entries.items() if (k, x) != ("redshift", FROM_DISTANCE)})
 
 
 def resolve_parameters(
-    entries: Mapping[str, Any] | Priors, model: BinaryModel, segment: Segment
+    stated: Priors,
+    model: BinaryModel | UserFunction,
+    data: Segment | Stretch,
+    systematics: WaveformSystematics,
 ) -> Parameters:
-    if not isinstance(entries, Priors):
-        with located("priors"):
-            entries = Priors(
-                {k: x for k, x in entries.items() if (k, x) != ("redshift", FROM_DISTANCE)}
-            )
+    segment = data.segment if isinstance(data, Stretch) else data
     trigger, end = segment.trigger_time, segment.start + segment.duration - segment.roll_off
+    stated = stated.without(systematics.unused)
+    names = [*stated.sampled, *stated.fixed]
     domain = {
-        "chirp_mass": (0.0, _HEAVIEST),
-        **model.domain,
+        "chirp_mass": (0.0, HEAVIEST),
+        "mass_ratio": (1e-3, 1.0),
         "luminosity_distance": (0.0, _FURTHEST),
         **dict.fromkeys(_ANGLES, _ANY),
         "theta_jn": (0.0, math.pi),
         "dec": (-math.pi / 2, math.pi / 2),
         "geocent_time": (trigger + sum(fade_in(segment)), trigger + end - EARTH_RADIUS),
     }
-    _check_names(entries, domain)
-    defaults = {
-        "mass_ratio": "UniformInComponentsMassRatio({}, {})".format(*domain["mass_ratio"]),
-        **{x: f"AlignedSpin(a_prior=Uniform(0, {domain[x][1]}))" for x in ("chi_1", "chi_2")},
-        "luminosity_distance": "UniformSourceFrame(10, 10000)",
-        **_ANGLES,
-        "geocent_time": f"Uniform({trigger - 0.1}, {min(trigger + 0.1, domain['geocent_time'][1])})",
-    }
-    priors = entries.with_defaults(defaults)
+    function = None
+    if isinstance(model, BinaryModel):
+        domain |= model.domain
+    else:
+        offered = [x for x in dict.fromkeys([*domain, *names]) if x not in systematics.parameters]
+        with located("model"):
+            function = FunctionWaveform.of(model, offered)
+        unread = [name for name in ("theta_jn", "phase") if name not in function.parameters]
+        domain = dict.fromkeys(function.parameters, _ANY) | domain
+        domain = {name: ends for name, ends in domain.items() if name not in unread}
+    domain |= systematics.domain
+    _check_names(stated, domain)
+    priors = stated.with_defaults(_defaults(domain, trigger, function) | systematics.priors)
     _check_ranges(priors, domain, trigger)
 
-    lightest, cause = _lightest(priors, model, segment)
-    widest = (
-        f"UniformInComponentsChirpMass({lightest:g}, {max(_HEAVIEST_BY_DEFAULT, 2 * lightest)})"
-    )
+    lightest, cause = _lightest(priors, None if function else model, data)  # type: ignore[arg-type]
+    heaviest = max(_HEAVIEST_BY_DEFAULT, 2 * lightest)
+    widest = f"UniformInComponentsChirpMass({max(lightest, 4.0):g}, {heaviest:g})"
     priors = priors.with_defaults({"chirp_mass": widest})
     if (low := priors.support("chirp_mass")[0]) < lightest:
         raise InputError(
             f"priors.chirp_mass: at {low:g}, {cause}. Raise the lowest chirp mass to {lightest:g}."
         )
-    _check_ringdown(priors, end + trigger)
-    domain["chirp_mass"] = lightest, _HEAVIEST
+    check_ringdown(priors, end + trigger)
+    if function:
+        with located("model"):
+            function.check(priors, segment.frequency)
 
-    notes = []
-    stated = [*entries.sampled, *entries.fixed]
-    if chosen := [x for x in priors.sampled if x not in (*stated, *_ANGLES, "geocent_time")]:
+    notes, usual = [], (*names, *_ANGLES, "geocent_time", *systematics.parameters)
+    if chosen := [name for name in priors.sampled if name not in usual]:
         text = f"No prior was given for {', '.join(chosen)}: see the defaults among those in force."
         notes.append(Finding("note", text))
-    return Parameters(priors, domain, notes)
+    return Parameters(priors, domain | {"chirp_mass": (lightest, HEAVIEST)}, function, notes)
+
+
+def _defaults(domain: Ranges, trigger: float, function: FunctionWaveform | None) -> dict[str, Any]:
+    """For all but the chirp mass, whose range depends on the others."""
+    ratios = (0.125, 1.0) if function else domain["mass_ratio"]
+    defaults = {"mass_ratio": "UniformInComponentsMassRatio({}, {})".format(*ratios)}
+    for name in () if function else ("chi_1", "chi_2"):
+        defaults[name] = f"AlignedSpin(a_prior=Uniform(0, {domain[name][1]}))"
+    defaults["luminosity_distance"] = "UniformSourceFrame(10, 10000)"
+    defaults |= {name: prior for name, prior in _ANGLES.items() if name in domain}
+    latest = min(trigger + 0.1, domain["geocent_time"][1])
+    return defaults | {"geocent_time": f"Uniform({trigger - 0.1}, {latest})"}
+
+
+def _lightest(priors: Priors, model: BinaryModel | None, data: Segment | Stretch) -> Limit:
+    limits = [Limit(0.01, "there is no binary")]
+    if model:
+        lowest = data.frequency_range[0] if isinstance(data, Stretch) else data.frequency[0]
+        limits.append(simulated_limit(priors, model, lowest))
+    # A window may cut a signal anywhere, if the model says when it passes each frequency.
+    if isinstance(data, Segment):
+        limits.append(segment_limit(priors, model, data))
+    elif not model:
+        remedy = "A user's waveform must fit in the window: start that earlier"
+        limit = segment_limit(priors, None, data.segment)
+        limits.append(limit._replace(cause=f"the signal is too long. {remedy}"))
+    return max(limits)
 
 
 def _check_names(priors: Priors, domain: Ranges) -> None:
@@ -113,7 +153,7 @@ def _check_names(priors: Priors, domain: Ranges) -> None:
         if name in domain:
             continue
         remedy = suggest(name, domain)
-        if name in _PRECESSING:
+        if name in _PRECESSING and "chi_1" in domain:
             remedy = "Its spins lie along the orbit's axis: give chi_1 and chi_2."
         elif name in _DERIVED:
             remedy = (
@@ -143,92 +183,7 @@ def _check_ranges(priors: Priors, domain: Ranges, trigger: float) -> None:
             raise InputError(f"priors.{name}: {beyond_domain(name, support, domain[name])}{hint}")
         if name in ("phase", "psi", "ra") and max(map(abs, support)) > 2 * math.tau:
             raise InputError(f"priors.{name}: give this angle in radians, within two turns of 0.")
+        if not math.isfinite(support[1] - support[0]) and name in ("chi_1", "chi_2"):
+            raise InputError(f"priors.{name}: give a prior with two finite ends.")
     if priors.support("luminosity_distance")[1] == 0:
         raise InputError("priors.luminosity_distance: it must be above 0 Mpc.")
-
-
-class _Entry(NamedTuple):
-    """When (2,2) passes a frequency, in seconds from the peak."""
-
-    table: FrequencyTable
-    frequency: Array
-
-    def __call__(self, point: Point) -> Array:
-        return self.table.emitted(point, self.frequency).time[0, 0]
-
-
-def _reach(priors: Priors, model: BinaryModel, segment: Segment) -> tuple[float, float]:
-    """The least chirp masses for which the model starts in time, and (2,2) fits the segment."""
-    lowest = segment.frequency[0]
-    least_total = axes.LOWEST_ORBITAL_FREQUENCY / (np.pi * lowest * SOLAR_MASS)
-    simulated = least_total * axes.symmetric_mass_ratio(priors.support("mass_ratio")[1]) ** 0.6
-
-    room = priors.support("geocent_time")[0] - segment.trigger_time - sum(fade_in(segment))
-    masses = np.geomspace(simulated, _HEAVIEST, 128)
-    ratios = np.geomspace(*priors.support("mass_ratio"), 4)
-    grid = np.array(list(itertools.product(masses, ratios)))
-    # Aligned spins make the inspiral longest.
-    point = {name: np.float64(priors.support(name)[1]) for name in ("chi_1", "chi_2")}
-    point |= {"chirp_mass": grid[:, 0], "mass_ratio": grid[:, 1]}
-    entry = _Entry(model.in_frequency, jnp.asarray(segment.frequency[:1]))
-    lasts = -evaluate(entry, point).reshape(len(masses), -1).min(axis=1)
-    lasts = np.maximum(np.minimum.accumulate(lasts), 1e-9)
-    fitting = np.interp(-np.log(max(room, 1e-9)), -np.log(lasts), np.log(masses))
-    return simulated, float(np.exp(fitting))
-
-
-def _lightest(priors: Priors, model: BinaryModel, segment: Segment) -> tuple[float, str]:
-    """The least chirp mass that can be fitted, rounded up, and what goes wrong below it."""
-    simulated, fitting = _reach(priors, model, segment)
-    lowest = segment.frequency[0]
-    cause = (
-        f"the (2,2) mode from {lowest:g} Hz is longer than the {-segment.start:g} s before the "
-        "trigger, less the taper. A longer `duration` or a higher `frequency_range` would hold it"
-    )
-    if fitting <= simulated * (1 + 1e-9):
-        cause = (
-            f"{model.name} does not reach back to {lowest:g} Hz, and nothing is extrapolated. A "
-            "`frequency_range` that starts higher would do"
-        )
-    return math.ceil(max(simulated, fitting) * 100) / 100, cause
-
-
-def _check_ringdown(priors: Priors, end: float) -> None:
-    heaviest = {"chirp_mass": priors.support("chirp_mass")[1]}
-    mass = total_mass(heaviest | {"mass_ratio": priors.support("mass_ratio")[0]})  # type: ignore[arg-type]
-    over = priors.support("geocent_time")[1] + EARTH_RADIUS + _RINGDOWN * SOLAR_MASS * mass - end
-    if over > 0:
-        raise InputError(
-            f"strain.post_trigger: the latest and heaviest binary of the priors rings {over:.2g} s "
-            "into the segment's closing taper. Make this longer, or narrow the priors."
-        )
-
-
-class Derived(eqx.Module):
-    """Masses are in the detector's frame unless their names say otherwise."""
-
-    redshift: RedshiftFromDistance
-    remnant: Remnant
-    likelihood: NodeLikelihood | None = None
-
-    def __call__(self, point: Point) -> dict[str, Array]:
-        ratio, total = point["mass_ratio"], total_mass(point)
-        final = self.remnant(ratio, point["chi_1"], point["chi_2"]).mean
-        masses = {
-            "mass_1": total / (1 + ratio),
-            "mass_2": total * ratio / (1 + ratio),
-            "total_mass": total,
-            "final_mass": total * final[0],
-        }
-        redshift = self.redshift(point)["redshift"]
-        with_chirp = masses | {"chirp_mass": point["chirp_mass"]}
-        derived = {
-            **masses,
-            **{f"{name}_source": mass / (1 + redshift) for name, mass in with_chirp.items()},
-            "redshift": redshift,
-            "chi_eff": (point["chi_1"] + ratio * point["chi_2"]) / (1 + ratio),
-            "final_spin": final[1],
-        }
-        if self.likelihood:
-            derived["network_optimal_snr"] = jnp.sqrt(self.likelihood.loudness(point))
-        return derived

@@ -2,112 +2,222 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.gw.node_choice import choose_nodes
+from askance.gw import axes
+from askance.gw.budget import measured_distortions
+from askance.gw.calibration import Calibration
+from askance.gw.calibrations import Calibrations
 from askance.gw.catalogue import load_binary_model
 from askance.gw.coordinates import binary_coordinates
 from askance.gw.dense import DenseLikelihood
+from askance.gw.derived import Derived
 from askance.gw.detectors import Network
+from askance.gw.distortion import Distortion
 from askance.gw.fast_path import FIRST_TOLERANCE, FastPath, examples_from
 from askance.gw.model import BinaryModel
-from askance.gw.parameters import NATURAL_EDGES, Derived, fade_in, resolve_parameters
-from askance.gw.search import search
+from askance.gw.node_choice import Examples, choose_nodes
+from askance.gw.parameters import NATURAL_EDGES, resolve_parameters, stated_priors
+from askance.gw.reach import fade_in
+from askance.gw.search import Pilot, search
 from askance.gw.segment import Segment
-from askance.gw.signal import Signal
+from askance.gw.signal import Signal, Waveform
+from askance.gw.stretch import Stretch
+from askance.gw.systematics import WaveformSystematics, read_systematics
 from askance.gw.term import StrainTerm
+from askance.gw.windowing import window_offsets, within_window
 from askance.inference.cosmology import RedshiftFromDistance
 from askance.inference.findings import Finding
 from askance.inference.model_error import CHANNELS, ModelError
+from askance.inference.priors import Priors
 from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit
 from askance.precision import in_float64
 
 # Frequencies times detectors: 128 s up to 2,048 Hz in four detectors.
 MOST_BINS = 2**20
-_TEST = ()
 
 
 @in_float64
 def strain_problem(
-    segment: Segment,
-    model: BinaryModel | str | Path,
-    priors: Mapping[str, Any],
+    data: Segment | Stretch,
+    model: Any,
+    priors: Mapping[str, Any] | Priors,
     *,
     model_error: ModelError | str | Mapping[str, Any] = "correlated",
     systematics: float | Mapping[str, Any] | None = None,
+    calibration: Mapping[str, Calibration] | None = None,
 ) -> Problem:
-    """The arguments mean what the run file's keys of the same names do."""
-    with located("model_error"):
-        error = ModelError.of(model_error)
+    """`data` comes from `condition`, or from `condition_window` for the time domain.
+
+    The other arguments mean what the run file's keys of the same names do.
+    """
+    segment = _checked_segment(data)
+    described = segment.describe()
+    band = data.frequency_range if isinstance(data, Stretch) else described["frequency_range"]
     with located("model"):
         model = load_binary_model(model)
-    if systematics not in (None, 0):
-        raise InputError("systematics: strain takes none but 0 in this version.")
+    surrogate = model if isinstance(model, BinaryModel) else None
+    with located("model_error"):
+        error = _checked_error(ModelError.of(model_error), data, surrogate)
+    stated, detectors = stated_priors(priors), len(segment.detectors)
+    modes = (axes.MODES, len(axes.MODES)) if surrogate else (None, 2)
+    with located("systematics"):
+        budget = read_systematics(systematics, stated, *modes, detectors, band)
+    calibrations = Calibrations.of(calibration or {}, segment, modes[1], band)
+    priors, domain, function, notes = resolve_parameters(stated, model, data, budget)
+    derived = Derived(RedshiftFromDistance.planck18(), surrogate and surrogate.final_state)
+    outline = Problem(priors, [], [derived], domain, natural_edges=NATURAL_EDGES)
+    with located("priors"):
+        priors.check_constraints([*outline.derived, "network_optimal_snr"])
+    centre = None
+    if isinstance(error.frozen, Mapping):
+        spare = {name: priors.support(name)[0] for name in budget.parameters}
+        centre = outline.frozen_point(spare | dict(error.frozen))
+
+    segment = calibrations.applied(segment)
+    whole = dense_likelihood(segment, function or model, error)
+    found = _find_signal(whole, priors, data, calibrations)
+    whole, pilot, examples = found.dense, found.pilot, found.examples
+    names = (*priors.sampled, *priors.fixed)
+    grid = choose_nodes(whole, examples, FIRST_TOLERANCE)
+    distortions = _systematics(budget, whole, pilot) + calibrations.distortions
+    whole = whole.with_distortions(distortions)
+
+    def problem_for(dense: DenseLikelihood, point: Any) -> Problem:
+        point = point and {name: np.asarray(point[name], float) for name in names}
+        dense = replace(dense, frozen=None if error.frozen is False else point)
+        path = FastPath.of(names, dense, examples, grid, point)
+        return replace(
+            outline,
+            terms=[StrainTerm(segment, model, path, budget, found.times)],
+            derivations=[replace(derived, likelihood=path.binned)],
+            coordinates=binary_coordinates(priors, pilot, path.binned, found.is_whole),
+        )
+
+    if not centre and (error.frozen is True or error.form == "diagonal"):
+        centre = best_fit(problem_for(replace(whole, form="none"), None), power=3.0)
+    frozen = (
+        {"frozen": {name: float(centre[name]) for name in names}} if centre and error.frozen else {}
+    )
+    record = {
+        "strain": (found.record or described) | calibrations.describe(),
+        "model": model.describe(),
+        "priors": priors.describe(),
+        "model_error": error.describe() | frozen,
+        "systematics": budget.describe() | {"terms": [x.describe() for x in distortions]},
+        "cosmology": "Planck18",
+    }
+    notes += [*found.notes, *error.notes(), *_limits(model.name, surrogate, error, budget)]
+    notes += calibrations.notes
+    return replace(problem_for(whole, centre), notes=[*segment.notes, *notes], record=record)
+
+
+def dense_likelihood(segment: Segment, model: Any, error: ModelError) -> DenseLikelihood:
+    """`model` is a BinaryModel or a Waveform."""
+    waveform: Waveform = model
+    if isinstance(model, BinaryModel):
+        waveform = model.in_frequency.with_channels(error.channels or CHANNELS, error.inflate)
+    network = Network.of(segment.detectors, segment.trigger_time)
+    times = (np.asarray(x) for x in (segment.trigger_time, *fade_in(segment)))
+    frequency, data, weights = map(jnp.asarray, (segment.frequency, segment.data, segment.weights))
+    return DenseLikelihood(Signal(waveform, network, *times), error.form, frequency, data, weights)
+
+
+def _checked_segment(data: Segment | Stretch) -> Segment:
+    if not isinstance(data, Segment | Stretch):
+        raise InputError("give the data as `condition` or `condition_window` returns them.")
+    segment = data.segment if isinstance(data, Stretch) else data
     if segment.data.size > MOST_BINS:
         raise InputError(
             f"strain: a fit takes up to {MOST_BINS} frequencies over all detectors, not "
             f"{segment.data.size}. Shorten `duration`, or lower the top of `frequency_range`."
         )
-    parameters = resolve_parameters(priors, model, segment)
-    derived = Derived(RedshiftFromDistance.planck18(), model.final_state)
-    outline = Problem(parameters.priors, [], [derived], parameters.domain)
-    with located("priors"):
-        parameters.priors.check_constraints([*outline.derived, "network_optimal_snr"])
-    frozen = outline.frozen_point(error.frozen) if isinstance(error.frozen, Mapping) else None
+    return segment
 
-    whole = dense_likelihood(segment, model, error).with_distortions(_TEST)
-    pilot = search(whole, parameters.priors)
-    examples = examples_from(pilot, whole)
-    names = (*parameters.priors.sampled, *parameters.priors.fixed)
-    grid = choose_nodes(whole, examples, FIRST_TOLERANCE)
-    plain = FastPath.of(names, replace(whole, form="none"), examples, grid)
-    problem = replace(
-        outline,
-        terms=[StrainTerm(segment, model, plain)],
-        derivations=[replace(derived, likelihood=plain.binned)],
-        coordinates=binary_coordinates(parameters.priors, pilot, plain.binned),
-        natural_edges=NATURAL_EDGES,
-    )
 
-    centre = frozen
-    if not frozen and (error.frozen or error.form == "diagonal"):
-        centre = best_fit(problem, power=3.0)
-    if centre:
-        centre = {name: np.asarray(centre[name], float) for name in names}
-    described = error.describe()
-    if centre and error.frozen is not False:
-        whole = replace(whole, frozen=centre)
-        described["frozen"] = {name: float(value) for name, value in centre.items()}
-    path = FastPath.of(names, whole, examples, grid, centre)
-    text = (
-        f"The error of {model.name} is measured against SEOBNRv5HM. How far that is from nature is "
-        "not in the intervals; nor are precession, eccentricity or the detectors' calibration."
-    )
-    notes = [*segment.notes, *parameters.notes, *error.notes(), *error.warning()]
-    record = {
-        "strain": segment.describe(),
-        "model": model.describe(),
-        "priors": parameters.priors.describe(),
-        "model_error": described,
-        "cosmology": "Planck18",
-    }
-    return replace(
-        problem,
-        terms=[StrainTerm(segment, model, path)],
-        notes=[*notes, Finding("note", text)],
-        record=record,
+def _checked_error(error: ModelError, data: Any, surrogate: BinaryModel | None) -> ModelError:
+    if not surrogate:
+        if replace(error, form="correlated") != ModelError():
+            raise InputError("a user's waveform states no error to freeze, inflate or choose from.")
+        return ModelError("none")
+    if isinstance(data, Stretch) and error.form == "diagonal":
+        raise InputError(
+            "`diagonal` is a stationary spectrum, for the frequency domain. In the time domain "
+            "use `correlated`, which is exact, or `none`."
+        )
+    return error
+
+
+class _Found(NamedTuple):
+    dense: DenseLikelihood
+    pilot: Pilot
+    examples: Examples
+    is_whole: bool = True
+    times: np.ndarray | None = None
+    record: dict[str, Any] | None = None
+    notes: tuple[Finding, ...] = ()
+
+
+def _find_signal(
+    dense: DenseLikelihood, priors: Priors, data: Segment | Stretch, calibrations: Calibrations
+) -> _Found:
+    pilot = search(dense, priors)
+    if isinstance(data, Segment):
+        return _Found(dense, pilot, examples_from(pilot, dense))
+    offsets = window_offsets(data, priors, dense, pilot)
+    part, note = within_window(data, offsets, dense, pilot)
+    pilot = search(part, priors) if part else pilot
+    samples = data.cut(offsets)
+    samples = replace(samples, transfer=samples.transfer * calibrations.corrections)
+    return _Found(
+        replace(dense, samples=samples),
+        pilot,
+        examples_from(pilot, part or dense),
+        part is None,
+        data.times(offsets),
+        data.describe(offsets),
+        (note,),
     )
 
 
-def dense_likelihood(segment: Segment, model: BinaryModel, error: ModelError) -> DenseLikelihood:
-    table = model.in_frequency.with_channels(error.channels or CHANNELS, error.inflate)
-    network = Network.of(segment.detectors, segment.trigger_time)
-    signal = Signal(table, network, *map(np.asarray, (segment.trigger_time, *fade_in(segment))))
-    arrays = segment.frequency, segment.data, segment.weights
-    return DenseLikelihood(signal, error.form, *map(jnp.asarray, arrays))
+def _systematics(
+    budget: WaveformSystematics, dense: DenseLikelihood, pilot: Pilot
+) -> tuple[Distortion, ...]:
+    if budget.is_default:
+        waveform = dense.signal.waveform
+        return measured_distortions(
+            waveform, budget.frequency_range, budget.detectors, pilot.points
+        )
+    # (2,2) has faded by about 0.12 / M. Rounded, so that the nodes rarely depend on the search.
+    top = 0.12 / (axes.SOLAR_MASS * np.median(axes.total_mass(pilot.points)))
+    return budget.distortions(2 ** (round(4 * np.log2(top)) / 4))
+
+
+def _limits(
+    name: str, surrogate: BinaryModel | None, error: ModelError, budget: WaveformSystematics
+) -> list[Finding]:
+    """What the intervals allow for, and what they do not."""
+    notes = [Finding("note", budget.description), *budget.notes]
+    if not (budget.is_default or budget.groups):
+        text = f"There are no systematics: how far {name} is from nature is not in the intervals."
+        notes[0] = Finding("warning", text)
+    elif budget.is_default and surrogate:
+        notes[0] = Finding(
+            "note",
+            "The waveform's systematics are the default budget, measured against numerical relativity.",
+        )
+    elif budget.is_default:
+        text = (
+            f"{name} states no error of its own. The default systematics were measured for another "
+            "waveform and enlarged by a rule: set `systematics` to what is known of this one."
+        )
+        notes[0] = Finding("warning", text)
+    if surrogate:
+        text = f"{name} has no precession and no eccentricity, and the intervals allow for neither."
+        notes += [Finding("note", text), *error.warning()]
+    return notes

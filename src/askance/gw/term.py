@@ -8,15 +8,18 @@ import jax
 import numpy as np
 from jax import Array
 
-from askance.gw.nodes import NodeLikelihood
+from askance.gw.budget import budget_findings
 from askance.gw.checks import signal_findings
 from askance.gw.dense import DenseLikelihood
 from askance.gw.fast_path import ACCURACY, CHECKED, FIRST_TOLERANCE, FastPath
 from askance.gw.model import BinaryModel
+from askance.gw.nodes import NodeLikelihood
 from askance.gw.segment import Segment
+from askance.gw.systematics import WaveformSystematics
 from askance.inference.findings import Finding
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.problem import Approximation, Point, Term
+from askance.inference.user_function import UserFunction
 
 # After this many tries at finer nodes, the sampler gets the dense likelihood.
 _REFINEMENTS = 2
@@ -35,8 +38,10 @@ class Unbinned(eqx.Module):
 @dataclass(frozen=True, eq=False)
 class StrainTerm(Term):
     segment: Segment
-    model: BinaryModel
+    model: BinaryModel | UserFunction
     path: FastPath
+    systematics: WaveformSystematics
+    times: np.ndarray | None = None  # (D, n) of a window, in seconds from the trigger
     refinements: int = 0
     _errors: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
@@ -89,7 +94,14 @@ class StrainTerm(Term):
         return {label: replace(self, path=path) for label, path in paths.items()}
 
     def observed(self) -> Mapping[str, np.ndarray]:
-        segment = self.segment
+        segment, samples = self.segment, self.path.dense.samples
+        if samples and self.times is not None:
+            detector = np.repeat(segment.detectors, self.times.shape[1])
+            return {
+                "detector": detector,
+                "time": self.times.ravel(),
+                "strain": np.asarray(samples.values),
+            }
         return {
             "detector": np.repeat(segment.detectors, len(segment.frequency)),
             "frequency": np.tile(segment.frequency, len(segment.detectors)),
@@ -110,4 +122,6 @@ class StrainTerm(Term):
         if not error <= ACCURACY:
             text = f"The likelihood is off by up to {error:.2g} in ln L, which is over {ACCURACY}."
             found = Finding("alarm", text)
-        return [*signal_findings(self.path, self.segment, samples), found]
+        is_measured = self.systematics.is_default and isinstance(self.model, BinaryModel)
+        beyond = budget_findings(samples) if is_measured else []
+        return [*signal_findings(self.path, self.segment, samples), *beyond, found]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, located, suggest
+from askance.inference.user_function import UserFunction
 from askance.lightcurve.components import ComponentSum
 from askance.lightcurve.function_model import FunctionModel
 from askance.lightcurve.model import LightCurveModel
@@ -31,16 +32,10 @@ def load_model(model: ModelLike, folder: Path = Path()) -> LightCurveModel:
         return ComponentSum(components)
     if isinstance(model, LightCurveModel):
         return model
-    if callable(model):
-        return FunctionModel(model)
-    name = str(model)
-    if name in BUILT_IN:
+    if function := UserFunction.of(model, folder):
+        return FunctionModel(function)
+    if (name := str(model)) in BUILT_IN:
         return _built_in(name)
-    file, separator, function = name.rpartition(".py:")
-    if separator:
-        return FunctionModel.from_file(folder / f"{file}.py", function.strip())
-    if name.endswith(".py"):
-        raise InputError(f"name the function too, as in {name}:function.")
     if (folder / name).is_file():
         return _read(folder / name)
     raise InputError(

@@ -55,11 +55,12 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
 def _strain_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":
     from askance.gw.catalogue import load_binary_model
     from askance.gw.problem import strain_problem
-    from askance.run.strain import load_segment
+    from askance.run.strain import load_calibration, load_segment
 
     assert run.strain
     with located("model"):
         model = load_binary_model(run.model, folder)
+    settings = settings | {"calibration": load_calibration(run.strain, find)}
     return strain_problem(load_segment(run.strain, find), model, **settings)
 
 

@@ -1,0 +1,131 @@
+"""A user's own function as a model: loading it, and finding the parameters that it reads."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from askance.errors import InputError, suggest
+from askance.files import checksum
+from askance.precision import in_float64
+
+
+# Compared by identity, so each use is compiled anew: the function's globals may have changed.
+@dataclass(frozen=True, eq=False)
+class UserFunction:
+    function: Callable
+    path: Path | None = None
+
+    @classmethod
+    def of(cls, model: Any, folder: Path) -> "UserFunction | None":
+        """From a function or `file.py:function`, or None if `model` is neither."""
+        if callable(model):
+            return cls(model)
+        file, separator, name = str(model).rpartition(".py:")
+        if separator:
+            return cls.from_file(folder / f"{file}.py", name.strip())
+        if str(model).endswith(".py"):
+            raise InputError(f"name the function too, as in {model}:function.")
+        return None
+
+    @classmethod
+    @in_float64
+    def from_file(cls, path: Path, name: str) -> "UserFunction":
+        """Run the file. Arrays that it makes as it loads are float64 too."""
+        if not path.is_file():
+            raise InputError(f"there is no file {path}.")
+        spec = importlib.util.spec_from_file_location(f"askance_user_{checksum(path)[-12:]}", path)
+        assert spec is not None  # the name ends in .py
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        try:
+            # From the source itself: cached bytecode can miss an edit made within one second.
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))  # noqa: S102
+        except Exception as error:
+            raise InputError(f"{path} failed to load: {_explain(error, str(path))}") from None
+        functions = {key: x for key, x in vars(module).items() if callable(x)}
+        if name not in functions:
+            raise InputError(f"{path} has no function {name!r}. {suggest(name, functions)}")
+        return cls(functions[name], path)
+
+    @property
+    def name(self) -> str:
+        name = getattr(self.function, "__name__", "function")
+        return f"{self.path.name}:{name}" if self.path else name
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": self.name} | ({"checksum": checksum(self.path)} if self.path else {})
+
+    def traced(
+        self, call: Callable[[Mapping[str, Array]], Any], offered: Sequence[str], signature: str
+    ) -> tuple[list[str], Any]:
+        """The offered parameters that `call` reads, and the shapes of what it gives."""
+        read: set[str] = set()
+
+        def watched(*scalars: Array) -> Any:
+            return call(_Watched(dict(zip(offered, scalars, strict=True)), read))
+
+        try:
+            shapes = jax.eval_shape(watched, *np.ones(len(offered)))
+        except _NoSuchParameter as error:
+            (name,) = error.args
+            hint = f" There are priors for {', '.join(offered)}." if offered else ""
+            raise InputError(f"{self.name} reads {name!r}, which has no prior.{hint}") from None
+        except Exception as error:
+            place = _explain(error, getattr(self.function, "__code__", call.__code__).co_filename)
+            raise InputError(
+                f"{self.name} failed: {place}. It is called as {signature} and must compute with "
+                "jax.numpy."
+            ) from None
+        return [name for name in offered if name in read], shapes
+
+
+class _NoSuchParameter(KeyError):
+    pass
+
+
+class _Watched(dict):
+    """A dict that notes which keys were read. Going through it counts as reading all."""
+
+    def __init__(self, values: Mapping[str, Array], read: set[str]) -> None:
+        super().__init__(values)
+        self._read = read
+
+    def __getitem__(self, name: str) -> Array:
+        self._read.add(name)
+        return super().__getitem__(name)
+
+    def __contains__(self, name: Any) -> bool:
+        self._read.add(name)
+        return super().__contains__(name)
+
+    def __missing__(self, name: str) -> Array:
+        raise _NoSuchParameter(name)
+
+    def __iter__(self) -> Iterator[str]:
+        self._read.update(super().keys())
+        return super().__iter__()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def keys(self) -> Any:
+        return dict.fromkeys(iter(self)).keys()
+
+    def items(self) -> Any:
+        return {name: self[name] for name in self}.items()
+
+    def values(self) -> Any:
+        return {name: self[name] for name in self}.values()
+
+
+def _explain(error: Exception, filename: str) -> str:
+    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == filename]
+    message = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"{f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {message}"
