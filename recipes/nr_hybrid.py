@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from nr_runs import Run
+from nr_runs import Run, phenom_xas
 from scipy.interpolate import CubicSpline
 
 from askance.gw.axes import ORDERS, rising
@@ -19,8 +19,8 @@ _M = ORDERS[:, None]
 class Hybrid(NamedTuple):
     """`truth` and `model` (7, F) are as in FrequencyTable, at `frequency` in 1 / M.
 
-    The truth has the time and phase at which its (2,2) is closest to the model's. A share is 2 f / m
-    over the (2,2) `ringdown` frequency, and the run alone gives the shares above `start`.
+    The truth has the time and phase at which its (2,2) is closest to the model's. A share is
+    2 f / m over the (2,2) `ringdown` frequency, and the run alone gives the shares above `start`.
     """
 
     name: str
@@ -65,6 +65,21 @@ def hybrid(run: Run, model: BinaryModel) -> Hybrid:
     truth[absent] = served[absent]
     about = run.name, run.family, run.binary, rows
     return Hybrid(*about, ringdown, 2 * start / ringdown, frequency, truth, served)
+
+
+def second_opinion(binary: dict[str, float], model: BinaryModel) -> Hybrid:
+    """IMRPhenomXAS's (2,2), with the model's higher modes on its orbit. It has a whole inspiral."""
+    frequency, ringdown = np.geomspace(1e-3, 0.5, 8000), ringdown_frequency(model, binary)
+    served = np.conj([x.mean for x in model.modes(binary, frequency=frequency).values()])
+    kept = frequency < 1.3 * ringdown
+    heard = frequency[kept]
+    ratio = phenom_xas(binary, heard) / served[0, kept]
+    lag = np.unwrap(np.angle(ratio))
+    lag -= np.polyval(np.polyfit(heard, lag, 1, w=abs(served[0, kept]) * heard**1.5), heard)
+    truth = served * np.exp(0.5j * _M * np.interp(2 * frequency / _M, heard, lag))
+    truth[0] *= np.interp(frequency, heard, abs(ratio))
+    family = "IMRPhenomXAS"
+    return Hybrid(family, family, binary, (0,), ringdown, 0.0, frequency, truth, served)
 
 
 def _joined(run: Run, own: np.ndarray) -> tuple[np.ndarray, float]:

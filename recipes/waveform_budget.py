@@ -15,7 +15,7 @@ from nr_runs import binaries, nrsur7dq2, phenom_xas, simulations
 
 import askance
 from askance.gw import budget
-from askance.gw.axes import MODES
+from askance.gw.axes import MODES, ORDERS
 from askance.gw.budget import Group, Residuals
 from askance.gw.model import BinaryModel
 
@@ -38,8 +38,7 @@ class Measured(NamedTuple):
 
 def edges(group: Group) -> np.ndarray:
     """Up to where the ringdown of the group's loudest mode has died away."""
-    loudest = 2 if (2, 2) in group.modes else 3 if (3, 3) in group.modes else 4
-    return np.geomspace(_LOWEST, 0.63 * loudest, _CELLS + 1)
+    return np.geomspace(_LOWEST, 0.63 * group.modes[0][0], _CELLS + 1)
 
 
 def centres(group: Group) -> np.ndarray:
@@ -51,6 +50,11 @@ def measure(run: Hybrid) -> Measured:
     dominant, higher = budget.growth(run.binary)
     late = shares > 0.3
     energy = np.sum(abs(run.frequency * run.model)[:, late] ** 2, axis=1)
+    heard = (shares < edges(budget.GROUPS[0])[-1]) & (abs(run.model[0]) > 0)
+    lag = np.angle(run.truth[0, heard] / run.model[0, heard])
+    # The budget adds the orbit's share to the higher modes once it knows the band.
+    inherited = [m / 2 * np.interp(2 * shares / m, shares[heard], lag) for m in ORDERS[1:]]
+    truth = run.truth * np.exp(-1j * np.array([0 * shares, *inherited]))
     for group in budget.GROUPS:
         rows = [j for j in map(MODES.index, group.modes) if j in run.rows]
         if energy[rows].sum() < _FAINT * energy[0]:
@@ -58,7 +62,7 @@ def measure(run: Hybrid) -> Measured:
             continue
         # The one factor that brings these modes closest to the run's, over all directions.
         power = np.sum(abs(run.model[rows]) ** 2, axis=0)
-        cross = np.sum(np.conj(run.model[rows]) * run.truth[rows], axis=0)
+        cross = np.sum(np.conj(run.model[rows]) * truth[rows], axis=0)
         power, cross = (np.histogram(shares, edges(group), weights=x)[0] for x in (power, cross))
         kept = power > 0
         ratio, scale = cross[kept] / power[kept], dominant if 0 in rows else higher

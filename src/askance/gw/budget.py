@@ -20,19 +20,24 @@ Draws = Mapping[str, Any]
 
 
 class Group(NamedTuple):
-    """Modes that share one error. Its size is `margin` times the measured root mean square."""
+    """Modes that share one error. Its size is `margin` times the measured root mean square.
+
+    The first mode is the loudest.
+    """
 
     name: str
     modes: tuple[tuple[int, int], ...]
     nodes: int
     margin: float
+    largest: float  # of any size, since the errors are linearised
 
 
 class Residuals(NamedTuple):
     """A group's error at G frequencies, which are `shares` of the (2,2) ringdown's.
 
     The errors of amplitude and phase are `factor` (R, 2, G) times R standard normal numbers.
-    `log_power` (G,) is that of the group's own spectrum, in a typical binary.
+    `log_power` (G,) is that of the group's own spectrum, in a typical binary. A higher mode's phase
+    is without what it inherits from the orbit's, which the first group holds.
     """
 
     shares: np.ndarray
@@ -40,19 +45,20 @@ class Residuals(NamedTuple):
     factor: np.ndarray
 
 
+# The margins make up for heavy tails, and for what so few splines cannot follow.
 GROUPS = (
-    Group("dominant mode", ((2, 2),), 8, 1.3),
-    Group("odd modes", ((2, 1), (3, 3), (4, 3), (5, 5)), 3, 1.5),
-    Group("even modes", ((3, 2), (4, 4)), 3, 1.5),
+    Group("dominant mode", ((2, 2),), 8, 2.0, 0.3),
+    Group("odd modes", ((3, 3), (2, 1), (4, 3), (5, 5)), 4, 2.0, 0.7),
+    Group("even modes", ((4, 4), (3, 2)), 2, 2.0, 0.7),
 )
 # The share of each node's variance that is its own. It bounds the correlation's condition number.
-_INDEPENDENT = 0.1
+_INDEPENDENT = 0.2
+# Early in the inspiral the families' amplitudes agree exactly, and a size of 0 has no correlation.
+_SMALLEST = 5e-4
 # Nodes are even in the signal's power to this exponent: 0 would be even in log frequency.
-_CROWDING = 0.3
+_CROWDING = 0.2
 # For a user's waveform, which nobody has measured and whose modes all share one error.
 _UNMEASURED = 1.5
-# In radians. The linearised error holds to about here.
-_LARGEST_PHASE = 0.3
 # A spin that counts as large, and is assumed where none is known.
 _LARGE_SPIN = 0.5
 
@@ -101,19 +107,23 @@ def measured_distortions(
     ringdown = 2 ** (round(8 * math.log2(ringdown)) / 8)
     dominant, higher = (round(4 * math.sqrt(np.mean(x**2))) / 4 for x in growth(draws))
 
-    everywhere, residuals = tuple(range(detectors)), residuals or measured_residuals()
+    residuals, band = residuals or measured_residuals(), np.array(frequency_range, float)
     if not is_ours:
-        group = GROUPS[0]._replace(name="waveform")
-        shape = _shape(group, residuals[0], frequency_range, ringdown, _UNMEASURED * dominant)
-        return (Distortion(group.name, tuple(range(len(waveform.orders))), everywhere, *shape),)
+        dominant *= _UNMEASURED
+    first = _without_shifts(residuals[0], band, ringdown)
+    first = first._replace(factor=dominant * first.factor)
+    if not is_ours:
+        group, rows = GROUPS[0]._replace(name="waveform"), range(len(waveform.orders))
+        return (_distortion(group, tuple(rows), detectors, first, band, ringdown),)
+    others = [
+        _with_orbit(own._replace(factor=higher * own.factor), first, group.modes[0][1])
+        for group, own in zip(GROUPS[1:], residuals[1:], strict=True)
+    ]
     return tuple(
-        Distortion(
-            group.name,
-            tuple(axes.MODES.index(mode) for mode in group.modes),
-            everywhere,
-            *_shape(group, own, frequency_range, ringdown, higher if index else dominant),
+        _distortion(
+            group, tuple(map(axes.MODES.index, group.modes)), detectors, own, band, ringdown
         )
-        for index, (group, own) in enumerate(zip(GROUPS, residuals, strict=True))
+        for group, own in zip(GROUPS, [first, *others], strict=True)
     )
 
 
@@ -151,37 +161,63 @@ def _spin(binaries: Draws) -> np.ndarray:
     return np.maximum(chi_1, np.asarray(binaries["mass_ratio"]) * chi_2)
 
 
-def _shape(
-    group: Group, residuals: Residuals, band: Sequence[float], ringdown: float, scale: float
-) -> tuple[np.ndarray, np.ndarray, FixedSizes]:
-    """The nodes, correlation and sizes of the splines that are closest to the residuals."""
+def _at(shares: np.ndarray, residuals: Residuals, curves: np.ndarray) -> np.ndarray:
+    """`curves` (..., G) at other shares, and level beyond their own."""
+    here, there = np.log(shares), np.log(residuals.shares)
+    return np.apply_along_axis(lambda x: np.interp(here, there, x), -1, curves)
+
+
+def _weights(
+    residuals: Residuals, band: np.ndarray, ringdown: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Frequencies in Hz where the group is heard, and its squared signal-to-noise ratio at each."""
     low, high = band
-    top = min(high, max(ringdown * residuals.shares[-1], 1.5 * low))
-    frequency = np.geomspace(low, top, 200)
-    here, there = np.log(frequency / ringdown), np.log(residuals.shares)
+    frequency = np.geomspace(low, min(high, max(ringdown * residuals.shares[-1], 1.5 * low)), 200)
     # Any ground-based detector's curve is near enough for weights.
     noise = design_spectrum("H1").at(frequency.clip(10.01, 8000))
-    weight = np.exp(np.interp(here, there, residuals.log_power)) * frequency / noise
-    weight /= weight.sum()
-    errors = np.apply_along_axis(lambda x: np.interp(here, there, x), -1, residuals.factor)
-    is_dominant = (2, 2) in group.modes
-    if is_dominant:
-        shifts = np.stack([np.ones(len(frequency)), frequency / top])
-        errors[:, 1] -= _closest(shifts, errors[:, 1], weight) @ shifts
+    weight = np.exp(_at(frequency / ringdown, residuals, residuals.log_power)) * frequency / noise
+    return frequency, weight / weight.sum()
 
+
+def _without_shifts(residuals: Residuals, band: np.ndarray, ringdown: float) -> Residuals:
+    """Less the shift of time and phase that is closest to each phase error, in this band."""
+    frequency, weight = _weights(residuals, band, ringdown)
+    shares, factor = frequency / ringdown, residuals.factor.copy()
+    amounts = _closest(np.vander(shares, 2).T, _at(shares, residuals, factor[:, 1]), weight)
+    factor[:, 1] -= amounts @ np.vander(residuals.shares, 2).T
+    return residuals._replace(factor=factor)
+
+
+def _with_orbit(own: Residuals, dominant: Residuals, order: int) -> Residuals:
+    """A mode has order / 2 times the phase error of (2,2), at order / 2 times the frequency."""
+    phase = order / 2 * _at(own.shares * 2 / order, dominant, dominant.factor[:, 1])
+    return own._replace(factor=np.concatenate([own.factor, np.stack([0 * phase, phase], axis=1)]))
+
+
+def _distortion(
+    group: Group,
+    components: tuple[int, ...],
+    detectors: int,
+    residuals: Residuals,
+    band: np.ndarray,
+    ringdown: float,
+) -> Distortion:
+    """The splines that are closest to the residuals."""
+    frequency, weight = _weights(residuals, band, ringdown)
+    errors = _at(frequency / ringdown, residuals, residuals.factor)
     passed = np.cumsum(weight**_CROWDING)
     places = (np.arange(group.nodes) + 0.25) / (group.nodes - 0.5) * passed[-1]
     nodes = np.unique([float(f"{x:.3g}") for x in np.interp(places, passed, frequency)])
     outline = Distortion(group.name, (), (), nodes, np.eye(0), FixedSizes(np.eye(0)))
     values = _closest(outline.basis(frequency), errors, weight).reshape(len(errors), -1)
-    covariance = values.T @ values
+    covariance = values.T @ values + _SMALLEST**2 * np.eye(values.shape[1])
     sizes = np.sqrt(np.diag(covariance))
     correlation = covariance / np.outer(sizes, sizes)
     correlation += _INDEPENDENT * (np.eye(len(sizes)) - correlation)
-    sizes = group.margin * scale * sizes.reshape(2, -1)
-    if is_dominant:
-        sizes = sizes.clip(max=_LARGEST_PHASE)
-    return nodes, correlation, FixedSizes(sizes)
+    sizes = np.minimum(group.margin * sizes.reshape(2, -1), group.largest)
+    return Distortion(
+        group.name, components, tuple(range(detectors)), nodes, correlation, FixedSizes(sizes)
+    )
 
 
 def _closest(basis: np.ndarray, curves: np.ndarray, weight: np.ndarray) -> np.ndarray:
