@@ -72,7 +72,12 @@ def fit(
 
 @app.command()
 def show(
-    file: Annotated[Path, typer.Argument(help="Photometry, a run file, a surrogate or a result.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="Photometry, strain, a run file, a surrogate or built-in model, or a result."
+        ),
+    ],
     csv: Annotated[bool, typer.Option("--csv", help="Print photometry or samples as CSV.")] = False,
 ) -> None:
     """Say how a file is understood."""

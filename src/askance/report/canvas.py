@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 INK, MODEL, TRUTH, MUTED = "#1c2330", "#1f66b5", "#c2410c", "#8a93a3"
@@ -47,6 +48,12 @@ def panels(
     figure = Figure(figsize=(WIDTH, total))
     edges = {"left": 0.07, "right": 0.99, "bottom": below / total, "top": 1 - above / total}
     return figure, figure.add_gridspec(rows, columns, **edges, **gaps)
+
+
+def name_panel(axes: Axes, name: str, left: bool = False) -> None:
+    corner, shift, side = ((0, 1), (7, -6), "left") if left else ((1, 1), (-7, -6), "right")
+    places: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
+    axes.annotate(name, corner, shift, ha=side, va="top", weight="bold", **places)
 
 
 def data_uri(figure: Figure) -> str:

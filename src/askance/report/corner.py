@@ -125,4 +125,6 @@ def _regions(x: np.ndarray, y: np.ndarray, origin: np.ndarray) -> list[Path]:
 def _wrapped(name: str, size: int) -> str:
     if len(name) * size < 90:
         return name
+    if " \N{MINUS SIGN} " in name:
+        return name.replace(" ", "\n", 1)
     return name.replace(".", ".\n", 1) if "." in name else name.replace("_", "_\n", 1)

@@ -10,48 +10,51 @@ import yaml
 from matplotlib.figure import Figure
 
 from askance.files import replacing
-from askance.inference.problem import Problem
+from askance.gw.term import StrainTerm
+from askance.inference.problem import Problem, Term
 from askance.inference.result import Result
-from askance.lightcurve.systematics import FREE_SIGMA_NAMES
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 from askance.report.budget import budget_figure
 from askance.report.canvas import data_uri, styled
+from askance.report.chapter import Chapter, Scale
 from askance.report.corner import corner_plot
-from askance.report.lightcurves import PhotometryFigures
-from askance.report.text import LEVEL_NAMES, priors_in_force, rounded
+from askance.report.photometry import PhotometryChapter
+from askance.report.strain.chapter import StrainChapter
+from askance.report.text import LEVEL_NAMES, listed, priors_in_force, rounded
 
 _MOST_IN_CORNER = 16
-_UNITS = {
-    "log10_mej": "M\N{SUN}",
-    "log10_vej": "c",
-    "luminosity_distance": "Mpc",
-    "timeshift": "days",
-    "Ebv": "mag",
-    "Ebv_mw": "mag",
+# A new kind of term needs a line here, and nothing else in this module or in report.html.
+CHAPTERS: dict[type[Term], type[Chapter]] = {
+    PhotometryTerm: PhotometryChapter,
+    StrainTerm: StrainChapter,
 }
 
 
+def chapters_of(problem: Problem, result: Result) -> list[Chapter]:
+    def kind(term: Term) -> type[Chapter]:
+        return next((CHAPTERS[x] for x in type(term).__mro__ if x in CHAPTERS), Chapter)
+
+    return [kind(term)(term, problem, result) for term in problem.terms]
+
+
 @in_float64
-def figures(problem: Problem, result: Result) -> dict[str, Figure]:
-    """The report's figures by name, to restyle or save."""
-    truth, main = result.record["run"].get("truth", {}), _main_parameters(problem)
-    size = len(result.log_likelihoods)
-    fixed = {name: np.full(size, value) for name, value in problem.priors.fixed.items()}
-    # Nodes of the systematics have a figure of their own, and give way when there are many.
-    shown = list(result.ess) if len(result.ess) <= 12 else (main or list(result.ess))
+def figures(
+    problem: Problem, result: Result, chapters: list[Chapter] | None = None
+) -> dict[str, Figure]:
+    """The report's figures by name, to restyle or save. `chapters` default to the terms' own."""
+    chapters = chapters or chapters_of(problem, result)
+    truth, main = result.record["run"].get("truth", {}), _main_parameters(chapters, problem)
+    scales = {name: x for chapter in chapters for name, x in chapter.scales.items()}
+    shown = {name: scales.get(name, Scale(name)) for name in _in_corner(chapters, result)}
+    samples = {scale.label: scale(result.samples[name]) for name, scale in shown.items()}
+    marks = {x.label: float(x(truth[name])) for name, x in shown.items() if name in truth}
     with styled():
-        drawn = {
-            "corner": corner_plot({x: result.samples[x] for x in shown[:_MOST_IN_CORNER]}, truth)
-        }
-        for term in problem.terms:
-            if isinstance(term, PhotometryTerm):
-                photometry = PhotometryFigures(term, {**result.samples, **fixed})
-                drawn["light_curves"] = photometry.light_curves()
-                drawn["residuals"] = photometry.residuals()
-                drawn["errors"] = photometry.errors()
+        drawn = {"corner": corner_plot(samples, marks)}
+        for chapter in chapters:
+            drawn |= chapter.figures()
         if result.budget and main:
-            drawn["budget"] = budget_figure(result, main[:_MOST_IN_CORNER])
+            drawn["budget"] = budget_figure(result, main[:_MOST_IN_CORNER], scales)
     # A figure may be copied out of the page, so each one carries the mark.
     for figure in drawn.values() if not result.quotable else ():
         figure.text(
@@ -68,8 +71,10 @@ def figures(problem: Problem, result: Result) -> dict[str, Figure]:
     return drawn
 
 
+@in_float64
 def write_report(problem: Problem, result: Result, path: str | Path) -> None:
-    drawn = figures(problem, result)
+    chapters = chapters_of(problem, result)
+    drawn = figures(problem, result, chapters)
     with styled():
         images = {name: data_uri(figure) for name, figure in drawn.items()}
     run = result.record["run"]
@@ -85,18 +90,19 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
         result=result,
         run=run,
         title=run.get("title") or Path(next(iter(problem.inputs), "A fit")).stem,
-        model_names=[term.model.name for term in problem.terms if isinstance(term, PhotometryTerm)],
+        chapters=chapters,
+        parameters=listed(result),
+        origins={name: x for chapter in chapters for name, x in chapter.origins.items()},
+        corner_size=len(_in_corner(chapters, result)),
         citations=sorted(
             {x["cite"] for x in models.get("components", {0: models}).values() if "cite" in x}
         ),
         priors=priors_in_force(problem),
-        units={name: _unit(name) for name in result.samples},
+        units={name: _unit(chapters, name) for name in result.samples},
         level_names=LEVEL_NAMES,
-        has_model_error=any(getattr(term, "has_model_error", False) for term in problem.terms),
         truth=run.get("truth", {}),
-        has_fluxes=np.isfinite(result.observed.get("flux_ujy", np.nan)).any(),
         rounded=rounded,
-        budget=list(_budget_rows(result, _main_parameters(problem))),
+        budget=list(_budget_rows(result, _main_parameters(chapters, problem))),
         images=images,
         resolved=yaml.safe_dump(
             _plain(run), sort_keys=False, default_flow_style=None, allow_unicode=True
@@ -106,16 +112,21 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
-def _unit(name: str) -> str:
-    if name.startswith(("syserr_", *FREE_SIGMA_NAMES)):
-        return {"time": "dex", "wavelength": "dex", "white": ""}.get(name.rpartition("_")[2], "mag")
-    return _UNITS.get(name.rpartition(".")[2], "")
+def _unit(chapters: list[Chapter], name: str) -> str:
+    return next(filter(None, (chapter.unit(name) for chapter in chapters)), "")
 
 
-def _main_parameters(problem: Problem) -> list[str]:
-    terms = [term for term in problem.terms if isinstance(term, PhotometryTerm)]
-    nuisance = {name for term in terms for name in term.systematics.parameters}
-    return [name for name in problem.priors.sampled if name not in nuisance]
+def _main_parameters(chapters: list[Chapter], problem: Problem) -> list[str]:
+    return [
+        name for name in problem.priors.sampled if all(name not in x.nuisance for x in chapters)
+    ]
+
+
+def _in_corner(chapters: list[Chapter], result: Result) -> list[str]:
+    names = list(result.ess)
+    for chapter in chapters:
+        names = chapter.in_corner(names)
+    return names[:_MOST_IN_CORNER]
 
 
 def _budget_rows(result: Result, names: list[str]) -> Iterator[tuple[str, list[tuple[str, str]]]]:

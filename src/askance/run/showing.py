@@ -3,11 +3,16 @@
 import csv
 import io
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import h5py
 import numpy as np
 
 from askance.errors import InputError
+
+if TYPE_CHECKING:
+    from askance.gw.model import BinaryModel
+    from askance.lightcurve.spectral_model import SpectralModel
 
 
 def describe_file(path: Path, as_csv: bool) -> str:
@@ -20,6 +25,12 @@ def describe_file(path: Path, as_csv: bool) -> str:
         from askance.run.loading import load_run
 
         return problem_text(load_run(path))
+    from askance.gw.strain_file import describe_strain, is_strain_file
+
+    if is_strain_file(path):
+        if as_csv:
+            raise InputError("--csv is for photometry and results, not for strain.")
+        return describe_strain(path)
     is_name = not path.exists() and str(path).isidentifier()
     if is_name or h5py.is_hdf5(path):
         if as_csv:
@@ -51,12 +62,36 @@ def _photometry(path: Path, as_csv: bool) -> str:
 
 
 def _surrogate(path: Path) -> str:
-    from askance.lightcurve.catalogue import load_model
-    from askance.lightcurve.spectral_model import SpectralModel
+    from askance.gw.model import BinaryModel
+    from askance.run.models import load_model
+
+    model = load_model(path if path.exists() else str(path))
+    return _waveforms(model) if isinstance(model, BinaryModel) else _spectra(model)
+
+
+def _waveforms(model: "BinaryModel") -> str:
+    from askance.gw.axes import LOWEST_ORBITAL_FREQUENCY, MODES, SOLAR_MASS, TIMES
     from askance.report.text import table
 
-    model = load_model(path)
-    assert isinstance(model, SpectralModel)
+    lowest = LOWEST_ORBITAL_FREQUENCY / (np.pi * SOLAR_MASS)  # Hz at one solar mass
+    rows = [(name, f"{low:.6g} to {high:.6g}") for name, (low, high) in model.domain.items()]
+    rows += [
+        ("modes", " ".join(f"({ell},{m})" for ell, m in MODES)),
+        ("times", "{:,.0f} to {:,.0f} M from the peak".format(*TIMES)),
+        (
+            "frequencies",
+            f"(2,2) from 20 Hz for a total mass of {np.ceil(lowest / 2) / 10:g} solar masses or "
+            "more, in the detector's frame",
+        ),
+        ("simulations", str(model.about["simulations"])),
+        ("cite", model.about["cite"]),
+    ]
+    return f"{model.name}: a surrogate of waveforms from aligned-spin binaries\n\n{table(rows)}"
+
+
+def _spectra(model: "SpectralModel") -> str:
+    from askance.report.text import table
+
     about, emulator = model.surrogate.about, model.surrogate.emulator
     edges = model.surrogate.spectra.wavelength_edges
     rows = [(name, f"{low:.6g} to {high:.6g}") for name, (low, high) in emulator.domain.items()]
