@@ -1,11 +1,11 @@
 """Do 90% intervals hold the truth when the signal is numerical relativity?
 
-LAL_DATA_PATH=FOLDER python benchmarks/nr_coverage.py [--views N] [--design]
+LAL_DATA_PATH=FOLDER python benchmarks/nr_coverage.py [--views N] [--design] [--only NAME]
 
 Each waveform is fitted with a budget made without it, its copies and its near neighbours in any
 family. The posteriors are linearised about the truth, so the average over noise is exact.
 `--design` runs the waveforms on which the budget's settings were chosen, in place of the others.
-`nr_injection.inject` gives the same data to a sampler. FOLDER: see recipes/nr_runs.py.
+`nr_injection.inject` gives such data to a sampler. FOLDER: see recipes/nr_runs.py.
 """
 
 import argparse
@@ -122,6 +122,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--views", type=int, default=6)
     parser.add_argument("--design", action="store_true")
+    parser.add_argument("--only", default="", help="the start of the waveforms' names")
     options = parser.parse_args()
     model = askance.load_model("aligned_bbh")
     measured, early = measurements(model), early_differences(model)
@@ -131,6 +132,8 @@ def main():
         truths += [second_opinion(binary, model) for binary in binaries(30, 2, 1 / 8)]
     results = defaultdict(list)
     for index, truth in enumerate(truths):
+        if not truth.name.startswith(options.only):
+            continue
         others = [x for x in measured if not are_near(x.binary, truth.binary)]
         strangers = [x for x in others if x.family[:3] != truth.family[:3]]
         is_run = truth.family not in ("NRSur7dq2", "IMRPhenomXAS")

@@ -140,7 +140,8 @@ def budget_findings(samples: Draws) -> list[Finding]:
     }
     texts = [
         f"{np.mean(inside):.0%} of the posterior has {place}. The waveform's systematics are "
-        "enlarged there by a rule, and not measured against numerical relativity."
+        "enlarged there by a rule, and not measured against numerical relativity. Above a "
+        "signal-to-noise ratio of about 100 the intervals may be too narrow."
         for place, inside in places.items()
         if np.mean(inside) > 0.5
     ]
