@@ -7,6 +7,9 @@ from typing import Any
 _HOMES = {
     "Band": "askance.lightcurve.bands",
     "Calibration": "askance.gw.calibration",
+    "Comparison": "askance.inference.comparison",
+    "Forecast": "askance.inference.forecast",
+    "GravitationalWaveTransient": "askance.run.bilby_strain",
     "InputError": "askance.errors",
     "Photometry": "askance.lightcurve.photometry",
     "Prediction": "askance.gaussian",
@@ -16,12 +19,18 @@ _HOMES = {
     "Segment": "askance.gw.segment",
     "Spectrum": "askance.gw.spectrum",
     "Strain": "askance.gw.strain",
+    "bilby_likelihood": "askance.run.bilby_likelihood",
+    "bilby_priors": "askance.run.bilby_likelihood",
+    "compare": "askance.run.comparing",
     "condition": "askance.gw.segment",
     "condition_window": "askance.gw.window",
+    "design_segment": "askance.run.injection",
     "design_spectrum": "askance.gw.design",
     "fetch_event": "askance.gw.open_data",
     "figures": "askance.report.page",
     "fit": "askance.run.fitting",
+    "forecast": "askance.run.forecasting",
+    "inject": "askance.run.injection",
     "load_model": "askance.run.models",
     "load_result": "askance.inference.result_file",
     "load_run": "askance.run.loading",
@@ -34,7 +43,8 @@ _HOMES = {
     "strain_problem": "askance.gw.problem",
     "write_report": "askance.report.page",
 }
-__all__ = list(_HOMES)
+# bilby is optional, so `from askance import *` must not need it.
+__all__ = [name for name, home in _HOMES.items() if "bilby" not in home]
 __version__ = "0.1.0"
 
 
@@ -45,4 +55,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOMES, "__version__"]

@@ -87,6 +87,47 @@ def show(
         print(describe_file(file, csv).rstrip("\n"))
 
 
+@app.command()
+def forecast(
+    run: Annotated[Path, typer.Argument(metavar="RUN.yaml", help="The run file.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the results.", show_default="./RUN-forecast"),
+    ] = None,
+) -> None:
+    """Fisher intervals at the run's truth or best fit, and the bias from a wrong model."""
+    with _refusing_bad_input():
+        from askance.report.forecast import forecast_text
+        from askance.report.text import priors_in_force, table
+        from askance.run import forecasting
+        from askance.run.loading import load_run
+        from askance.run.studies import check_folder
+
+        out = out or Path(f"{run.stem}-forecast")
+        check_folder(out, "forecast")
+        problem = load_run(run)
+        priors = table(list(priors_in_force(problem).items()))
+        print(f"Priors in force\n{priors}\n", flush=True)
+        text = forecast_text(forecasting.forecast(problem, out=out))
+        print(f"{text}\n\nThe report is {out / 'report.html'}")
+
+
+@app.command()
+def compare(
+    fits: Annotated[list[Path], typer.Argument(metavar="DIR DIR...", help="Finished fits.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("comparison"),
+) -> None:
+    """Bayes factors, overlaid posteriors, and whether fits of strain agree on the remnant."""
+    with _refusing_bad_input():
+        from askance.report.comparison import comparison_text
+        from askance.run import comparing
+
+        comparison = comparing.compare(fits, out=out)
+        print(f"{comparison_text(comparison)}\n\nThe report is {out / 'report.html'}")
+        if not comparison.converged:
+            raise typer.Exit(NOT_CONVERGED)
+
+
 def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:
     from askance.report.text import problem_text, result_text
     from askance.run import fitting

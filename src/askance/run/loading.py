@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from askance.errors import InputError, located
 from askance.files import checksum
@@ -13,6 +13,7 @@ from askance.run.yaml_file import read_yaml
 
 if TYPE_CHECKING:
     from askance.inference.problem import Problem
+    from askance.run.truth import Truth
 
 Finder = Callable[[str], Path]
 
@@ -30,6 +31,7 @@ def load_run(path: str | Path) -> "Problem":
 
 def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     from askance.inference.prior_text import read_prior_file
+    from askance.run.truth import KnownProblem
 
     def find(name: object) -> Path:
         path = folder / Path(str(name)).expanduser()
@@ -48,20 +50,65 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
         with located("systematics"):
             systematics = read_yaml(find(systematics))
     settings = {"priors": priors, "model_error": run.model_error, "systematics": systematics}
-    build = _photometry_problem if run.photometry else _strain_problem
-    return replace(build(run, folder, find, settings), inputs=inputs)
+    truth = _truth(run, folder, find) if run.truth else None
+    if run.photometry:
+        problem = _photometry_problem(run, folder, find, settings)
+    else:
+        problem = _strain_problem(run, folder, find, settings, truth)
+    problem = replace(problem, inputs=inputs)
+    return KnownProblem.of(problem, truth) if truth else problem
 
 
-def _strain_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":
+def _truth(run: RunFile, folder: Path, find: Finder) -> "Truth":
+    from askance.gw.catalogue import load_binary_model
+    from askance.gw.strain_file import read_strain
+    from askance.lightcurve.catalogue import load_model
+    from askance.lightcurve.photometry_file import read_photometry
+    from askance.run.truth import Truth
+
+    point = dict(run.truth)
+    model: Any = None
+    signal: Any = None
+    if "model" in point:
+        with located("truth.model"):
+            model = (load_model if run.photometry else load_binary_model)(
+                point.pop("model"), folder
+            )
+    if "file" in point:
+        with located("truth.file"):
+            files = point.pop("file")
+            if run.photometry:
+                signal = read_photometry(find(files))
+            elif isinstance(files, dict):
+                signal = {name: read_strain(find(file), name) for name, file in files.items()}
+            else:
+                raise InputError("give a file for each detector, as in {H1: signal.txt}.")
+    return Truth(point, model, signal)
+
+
+def _strain_problem(
+    run: RunFile, folder: Path, find: Finder, settings: dict, truth: "Truth | None"
+) -> "Problem":
     from askance.gw.catalogue import load_binary_model
     from askance.gw.problem import strain_problem
+    from askance.run.design_run import injected_segment
     from askance.run.strain import load_calibration, load_segment
 
     assert run.strain
     with located("model"):
         model = load_binary_model(run.model, folder)
     settings = settings | {"calibration": load_calibration(run.strain, find)}
-    return strain_problem(load_segment(run.strain, find), model, **settings)
+    if run.strain.files or run.strain.event or not (run.strain.psd or run.strain.asd):
+        return strain_problem(load_segment(run.strain, find), model, **settings)
+    if truth is None:
+        raise InputError(
+            "strain: give `files` for each detector, or an `event`; or, to simulate a signal under "
+            "these noise curves, a `truth`."
+        )
+    given = settings["priors"], settings["calibration"]
+    return strain_problem(
+        injected_segment(run.strain, find, truth, model, *given), model, **settings
+    )
 
 
 def _photometry_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":

@@ -75,6 +75,11 @@ class RunFile(_Section):
         None,  # type: ignore[assignment]  # it may be left out, but not left blank
         description="a number of magnitudes, the path of a YAML file, or that YAML inline",
     )
+    truth: dict[str, Any] = Field(
+        {},
+        min_length=1,
+        description="lines of `parameter: value`, with a second `model` or a `file` if wanted",
+    )
 
 
 def read_run_file(path: Path) -> RunFile:

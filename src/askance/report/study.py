@@ -1,0 +1,47 @@
+"""The page and the plain text of a forecast or a comparison: a verdict, then sections."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jinja2
+
+from askance import __version__
+from askance.inference.comparison import Comparison
+from askance.inference.forecast import Forecast
+from askance.report.text import LEVEL_NAMES, _findings, table
+
+
+class Section(NamedTuple):
+    """The first of `rows` is the table's heading. `image` is a data URI."""
+
+    heading: str
+    text: str
+    rows: Sequence[Sequence[str]] = ()
+    image: str = ""
+
+
+def study_page(
+    title: str, study: Forecast | Comparison, sections: Sequence[Section], details: str = ""
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("askance.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    return environment.get_template("study.html").render(
+        title=title,
+        study=study,
+        sections=sections,
+        details=details,
+        level_names=LEVEL_NAMES,
+        version=__version__,
+    )
+
+
+def study_text(study: Forecast | Comparison, sections: Sequence[Section]) -> str:
+    lines = [f"Verdict: {study.verdict}", *_findings(study.findings)]
+    for section in sections:
+        lines += ["", textwrap.fill(f"{section.heading}. {section.text}", 100), table(section.rows)]
+    return "\n".join(lines)
