@@ -18,7 +18,7 @@ from blackjax.ns.utils import finalise, log_weights
 from scipy.special import logsumexp, ndtri
 
 import askance
-from askance.inference.smc import log_likelihoods_at
+from askance.inference.smc import weigh
 
 
 def log_prior(position):
@@ -101,7 +101,7 @@ def nautilus(problem):
     def run(seed):
         sampler = Sampler(
             ndtri,
-            lambda x: log_likelihoods_at(problem.target, x)[0],
+            lambda x: weigh(problem.target, x)[0],
             n_dim=problem.target.dimension,
             vectorized=True,
             n_batch=128,

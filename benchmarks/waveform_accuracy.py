@@ -36,9 +36,10 @@ def stacked(modes, part="mean"):
     return np.array([getattr(modes[mode], part) for mode in MODES])
 
 
-def truth(binary, first_frequency, step):
+def truth(binary, first_frequency, step, thinning):
     """Turned about the orbit's axis so that (2,2) is real at the peak, as the model's is."""
     time, modes = evenly_sampled(*binary.values(), first_frequency, step)
+    time, modes = time[::thinning], modes[::thinning]
     near = np.abs(time) < 10
     angle = CubicSpline(time[near], np.unwrap(np.angle(modes[near, 0])))(0) / 2
     modes = modes.T * np.exp(-1j * ORDERS * angle)[:, None]
@@ -175,7 +176,8 @@ def main(short=300, long=30, seed=0):
     for index, binary in enumerate(binaries(short + long, random)):
         is_long = index >= short
         first = 0.00118 if is_long else random.uniform(0.0045, 0.007)
-        time, modes = truth(binary, first, 1.0 if is_long else 0.5)
+        # pyseobnr finds the peak from its samples, so short runs take its default step.
+        time, modes = truth(binary, first, *((1.0, 1) if is_long else (0.1, 5)))
         transformed = Transformed(time, modes)
         for label, inclination in INCLINATIONS.items():
             view = inclination or np.arccos(random.uniform(-1, 1)), random.uniform(0, 2 * np.pi)

@@ -13,6 +13,8 @@ T = TypeVar("T")
 _OPTIONS = {
     # The older CPU code generator compiles a fit in half the time, and it runs as fast.
     "xla_cpu_use_fusion_emitters": False,
+    # Threaded FFTs can wait on each other for ever. The sampler's runs fill the cores anyway.
+    "xla_cpu_multi_thread_eigen": False,
     "xla_cpu_prefer_vector_width": 512,
     # Otherwise `stored` is dropped before it has had its effect.
     "xla_disable_hlo_passes": "cse_barrier_expander",
@@ -24,13 +26,14 @@ def stored(arrays: T) -> T:
     return jax.lax.optimization_barrier(arrays)
 
 
-def compiled(function: Callable[..., T]) -> Callable[..., T]:
+def compiled(function: Callable[..., T], hastily: bool = False) -> Callable[..., T]:
     """`function` under jit, with every argument that is not an array held static.
 
+    `hastily` compiles three times faster, into code that is five times slower.
     It cannot be called while JAX traces: only the outermost jit takes compiler options.
     """
     jit: Any = eqx.filter_jit  # its signature hides the options that it passes on to JAX
-    outermost = functools.cache(lambda: jit(function, compiler_options=_options()))
+    outermost = functools.cache(lambda: jit(function, compiler_options=_options(hastily)))
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -40,8 +43,9 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
 
 
 @functools.cache
-def _options() -> dict[str, Any]:
-    return {name: value for name, value in _OPTIONS.items() if _is_accepted({name: value})}
+def _options(hastily: bool = False) -> dict[str, Any]:
+    wanted = _OPTIONS | ({"xla_backend_optimization_level": 0} if hastily else {})
+    return {name: value for name, value in wanted.items() if _is_accepted({name: value})}
 
 
 def _is_accepted(options: dict[str, Any]) -> bool:

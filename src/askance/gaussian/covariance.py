@@ -7,7 +7,9 @@ from typing import NamedTuple
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
-from jax.scipy.linalg import cho_solve, solve_triangular
+from jax.scipy.linalg import cho_solve
+
+from askance.gaussian.triangular import cholesky, solve_lower
 
 
 class Covariance(eqx.Module):
@@ -98,14 +100,14 @@ class LowRankUpdate(Covariance):
         solved = self.base.solve(self.factor)
         root = self._gram_root(solved)
         columns = jnp.concatenate([(residual @ solved)[None], other_factor]).T
-        whitened = solve_triangular(root, columns, lower=True)
+        whitened = solve_lower(root, columns)
         pull, other = whitened[:, 0], whitened[:, 1:].T
         gain = 0.5 * (jnp.sum(pull**2) - _log_determinant(root))
         return Conditioned(ordinary + gain, other @ pull, other)
 
     def _gram_root(self, solved: Array) -> Array:
         gram = jnp.eye(self.factor.shape[1]) + self.factor.T @ solved
-        return jnp.linalg.cholesky(gram, symmetrize_input=False)
+        return cholesky(gram)
 
 
 def _log_determinant(root: Array) -> Array:
@@ -114,6 +116,6 @@ def _log_determinant(root: Array) -> Array:
 
 def low_rank_gain(gram: Array, projection: Array) -> Array:
     """What a low-rank error adds to a log density, from U^T C^-1 U and U^T C^-1 residual alone."""
-    root = jnp.linalg.cholesky(jnp.eye(len(gram)) + gram, symmetrize_input=False)
-    pull = solve_triangular(root, projection, lower=True)
+    root = cholesky(jnp.eye(len(gram)) + gram)
+    pull = solve_lower(root, projection)
     return 0.5 * (jnp.sum(pull**2) - _log_determinant(root))

@@ -18,7 +18,7 @@ def _harmonic(ell: int, m: int) -> np.ndarray:
         term = cos_squared ** ((2 * ell + m - 2 - 2 * k) // 2) * sin_squared ** (k + (2 - m) // 2)
         total += (-1) ** k * term / (f(ell + m - k) * f(ell - 2 - k) * f(k) * f(k + 2 - m))
     norm = (2 * ell + 1) / (4 * math.pi) * f(ell + m) * f(ell - m) * f(ell + 2) * f(ell - 2)
-    return np.pad(total.coef, (0, 6 - len(total.coef))) * math.sqrt(norm) / (1 + m % 2)
+    return np.pad((total * math.sqrt(norm) / (1 + m % 2)).coef, (0, 6 - len(total.coef)))
 
 
 _HARMONICS = np.array([_harmonic(*mode) for mode in MODES])

@@ -63,9 +63,9 @@ def newtonian_clock(orbital_frequency: Any, mass_ratio: Any) -> Any:
     return 3 / 256 / symmetric_mass_ratio(mass_ratio) * orbital_frequency ** (-5 / 3)
 
 
-def box_point(mass_ratio: Any, chi_1: Any, chi_2: Any, domain: Any, library: Any) -> list[Any]:
+def box_point(binary: Any, domain: Any, library: Any) -> list[Any]:
     """Coordinates from -1 to 1 over `domain` (3, 2), with the mass ratio's logarithmic."""
-    values = library.log(mass_ratio), chi_1, chi_2
+    values = library.log(binary[0]), binary[1], binary[2]
     ends = np.log(domain[0]), domain[1], domain[2]
     return [
         (2 * x - low - high) / (high - low) for x, (low, high) in zip(values, ends, strict=True)

@@ -112,8 +112,8 @@ class BinnedLikelihood(NodeLikelihood):
         for s, (one, basis) in enumerate(zip(self.distortions, self.bases, strict=True)):
             with_residual = _by_node(signal, left_over(one.detectors), one.components)[0]
             projections += [x @ basis.T for x in (with_residual.real, with_residual.imag)]
-            cross = errors.with_distortions[s]
-            crossed += [cross.real @ basis.T, -cross.imag @ basis.T]
+            with_errors = errors.with_distortions[s].conj()
+            crossed += [x @ basis.T for x in (with_errors.real, with_errors.imag)]
             for t, other in enumerate(self.distortions[: s + 1]):
                 shared = tuple(k for k in one.detectors if k in other.detectors)
                 block = jnp.zeros((2 * len(basis), 2 * len(self.bases[t])))

@@ -37,7 +37,9 @@ def bin_likelihood(dense: DenseLikelihood, grid: Grid, best_fit: Point | None) -
 
 
 def _at(method: Any, frequency: Any, point: Point) -> np.ndarray:
-    return evaluate(Bound(method, frequency), {k: np.asarray(x) for k, x in point.items()})
+    return evaluate(
+        Bound(method, frequency), {k: np.asarray(x) for k, x in point.items()}, hastily=True
+    )
 
 
 def _reference(dense: DenseLikelihood, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -36,7 +36,9 @@ class Calibrations(NamedTuple):
                     known = ", ".join(segment.detectors)
                     raise InputError(f"give envelopes only for detectors with strain: {known}.")
                 row, envelopes[name] = segment.detectors.index(name), envelope.for_detector(name)
-                corrections[row] = envelopes[name].correction(segment.frequency.clip(*band))
+                corrections[row] = envelopes[name].correction(
+                    segment.frequency.clip(band[0], band[1])
+                )
                 distortions.append(envelopes[name].distortion(row, name, components, band))
         notes = []
         if exact := [name for name in segment.detectors if name not in given]:

@@ -9,10 +9,11 @@ from scipy.stats import chi2
 
 from askance.gw.dense import DenseLikelihood
 from askance.gw.fast_path import FastPath
-from askance.gw.node_choice import ModesAt
+from askance.gw.node_choice import modes_at
+from askance.gw.nodes import NODE_BATCH
 from askance.gw.segment import Segment
 from askance.inference.findings import Finding
-from askance.inference.parameters import BATCH, evaluate
+from askance.inference.parameters import evaluate
 from askance.inference.problem import Point
 
 _WEAK = 8.0
@@ -21,9 +22,9 @@ _BANDS, _UNLIKELY = 10, 1e-3
 
 def best_sample(path: FastPath, samples: Point) -> dict[str, np.ndarray]:
     """The likeliest of some of the samples."""
-    rows = np.linspace(0, len(samples["luminosity_distance"]) - 1, 3 * BATCH).astype(int)
+    rows = np.linspace(0, len(samples["luminosity_distance"]) - 1, 1024).astype(int)
     some = {name: np.asarray(samples[name])[rows] for name in path.names}
-    best = evaluate(path.binned, some).argmax()
+    best = evaluate(path.binned, some, NODE_BATCH).argmax()
     return {name: values[best] for name, values in some.items()}
 
 
@@ -37,7 +38,7 @@ class _InBands(NamedTuple):
     def __call__(self, point: Point) -> tuple[Array, Array, Array]:
         dense = self.dense
         strain, expected = dense.signal.strain(point, dense.frequency), dense.expect(point)
-        alone = np.eye(len(strain))[:, :, None] * strain[None]  # (D, D, F)
+        alone = jnp.eye(len(strain))[:, :, None] * strain[None]  # (D, D, F)
         parts = alone[:, None] * jnp.vstack([self.bands, 1j * self.bands])[None, :, None]
         vectors, wholes = dense.as_vectors(parts), dense.as_vectors(alone)
         weighted = expected.covariance.solve(vectors.reshape(-1, vectors.shape[-1]).T).T
@@ -52,12 +53,13 @@ class _InBands(NamedTuple):
 
 def signal_findings(path: FastPath, segment: Segment, samples: Point) -> list[Finding]:
     best = best_sample(path, samples)
-    amplitude, _ = evaluate(ModesAt(path.dense.signal, path.dense.frequency), best)
+    own = {name: best[name][None] for name in path.examples.points}
+    amplitude = modes_at(path.whole, own, slice(None))[0][0]
     power = np.cumsum(segment.weights.sum(axis=0) * np.abs(amplitude[0]) ** 2)
     # Bands of equal signal, whose edges are soft so that they do not ring in time.
     position = power / max(power[-1], 1e-300) * (_BANDS - 1)
     bands = np.maximum(1 - np.abs(position - np.arange(_BANDS)[:, None]), 0)
-    grams, left_over, (with_data, norms) = evaluate(_InBands(path.dense, bands), best)
+    grams, left_over, (with_data, norms) = evaluate(_InBands(path.dense, bands), best, hastily=True)
     norms = np.maximum(norms, 1e-300)
     snr = with_data.sum() / np.sqrt(norms.sum())
     by_detector = zip(segment.detectors, with_data / np.sqrt(norms), strict=True)

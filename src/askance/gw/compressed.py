@@ -20,7 +20,7 @@ from askance.gw.signal import Point
 
 
 class CompressedLikelihood(NodeLikelihood):
-    """`projections[k][j]` (2 N, P) takes a mode's real and imaginary values to detector k's part."""
+    """`projections[k][j]` (2 N, P) takes a mode's real and imaginary values to detector k's P."""
 
     projections: tuple[tuple[Array, ...], ...]
     data: Array  # (D P,)

@@ -93,7 +93,7 @@ class BinaryCoordinates(eqx.Module):
             log_weight += adopt({"phase": first + (phase - first) % math.tau}, log_density)
         if (name := "luminosity_distance") in unit:
             products = view.overlaps.turned(guide.signal.orientation(point | {name: 1.0}))
-            log_weight += adopt(*_distance(unit[name], *products, priors.support(name)))
+            log_weight += adopt(*_distance(unit[name], products, priors.support(name)))
         if guide is term:
             likelihood = replace(likelihood, terms=(view,))
         return Placed(point, log_weight, likelihood)
@@ -139,17 +139,17 @@ def _phase(unit: Array, overlaps: Overlaps) -> tuple[Array, Array]:
 
     is_first = unit < odds
     chance = jnp.where(is_first, odds, 1 - odds)
-    shift, curvature = (jnp.where(is_first, *pair) for pair in (shift, curvature))
+    shift, curvature = (jnp.where(is_first, x[0], x[1]) for x in (shift, curvature))
     within = jnp.where(is_first, unit, unit - odds) / chance
     offset, log_density = _near(within, shift, 0.85 / jnp.sqrt(curvature), (-np.pi / 2, np.pi / 2))
     return first + jnp.where(is_first, 0, math.pi) + offset, log_density + jnp.log(chance)
 
 
 def _distance(
-    unit: Array, with_data: Array, loudness: Array, ends: tuple[float, float]
+    unit: Array, products: tuple[Array, Array], ends: tuple[float, float]
 ) -> tuple[dict[str, Array], Array]:
     """The likelihood is normal in the inverse of the distance. The products are at 1 Mpc."""
-    loudness = jnp.maximum(loudness, 1e-30)
+    with_data, loudness = products[0], jnp.maximum(products[1], 1e-30)
     inverse_ends = 1 / ends[1], 1 / max(ends[0], 1e-9 * ends[1])
     # A prior that is even in volume pulls it lower, and to its far end if the signal is weak.
     centre = (with_data + jnp.sqrt(jnp.maximum(with_data**2 - 16 * loudness, 0))) / (2 * loudness)
@@ -188,7 +188,9 @@ def binary_coordinates(
         trends[name] = _Trend(jnp.asarray(coefficients), jnp.asarray(max(width, least)))
 
     signal, (loudest, *others) = guide.signal, np.argsort(-pilot.snr[0]).tolist()
-    aligned = pilot.arrivals[:, loudest] - evaluate(_MimickedDelay(guide), pilot.points)
+    aligned = pilot.arrivals[:, loudest] - evaluate(
+        _MimickedDelay(guide), pilot.points, hastily=True
+    )
     low, centre, high = np.quantile(aligned, [0.1, 0.5, 0.9])
     time = jnp.asarray(centre), jnp.asarray(narrowing * (high - low) / 2.5 + 1e-6)
 

@@ -1,7 +1,7 @@
 """The likelihood of strain on every sample: plain, slow, and the judge of the fast ones."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -107,7 +107,19 @@ class DenseLikelihood(eqx.Module):
         flat = scaled.reshape(*strain.shape[:-2], self.weights.size)
         return jnp.concatenate([flat.real, flat.imag], axis=-1)
 
+    @property
+    def errors(self) -> np.ndarray:
+        """The surrogate's table of errors, with the directions along its last axis."""
+        return np.asarray(_errors(self))
+
+    def with_errors(self, errors: np.ndarray) -> "DenseLikelihood":
+        return eqx.tree_at(_errors, self, jnp.asarray(errors))
+
     def with_distortions(self, distortions: tuple[Distortion, ...]) -> "DenseLikelihood":
         distortions = tuple(replace(x, sizes=Scaled.of(x.sizes)) for x in distortions)
         bases = tuple(jnp.asarray(x.basis(np.asarray(self.frequency))) for x in distortions)
         return replace(self, distortions=distortions, bases=bases)
+
+
+def _errors(dense: Any) -> Array:
+    return dense.signal.waveform.curves.errors

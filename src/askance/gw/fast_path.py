@@ -1,10 +1,8 @@
 """Making a fast likelihood for a set of examples, and holding it against the dense one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,7 +12,7 @@ from askance.gw.binning import bin_likelihood
 from askance.gw.dense import DenseLikelihood
 from askance.gw.distortion import Scaled
 from askance.gw.node_choice import Examples, Grid, candidates, choose_nodes, modes_at
-from askance.gw.nodes import NodeLikelihood
+from askance.gw.nodes import NODE_BATCH, NodeLikelihood
 from askance.gw.search import Pilot
 from askance.gw.signal import Point, Signal
 from askance.inference.parameters import evaluate
@@ -62,7 +60,7 @@ class FastPath:
 
         def change(dense: DenseLikelihood) -> DenseLikelihood:
             if error != 1:
-                dense = _with_errors(dense, error * _errors_of(dense))
+                dense = dense.with_errors(error * dense.errors)
             distortions = [
                 replace(x, sizes=Scaled.of(x.sizes, systematics)) for x in dense.distortions
             ]
@@ -81,10 +79,22 @@ class FastPath:
         grid = choose_nodes(self.whole, examples, tolerance)
         return FastPath.of(self.names, self.whole, examples, grid, self.best_fit)
 
-    def largest_error(self, values: Callable[[Point], np.ndarray], samples: Point) -> float:
-        """In the ln L that `values` gives, at some of a posterior's samples."""
+    def binning_error(self, samples: Point) -> float:
+        """The largest difference in ln L from `dense`, at some of a posterior's samples."""
         points = self.spread(samples, CHECKED)
-        return float(np.abs(values(points) - evaluate(self.whole, points, batch=None)).max())
+        fast = evaluate(self.binned, points, NODE_BATCH)
+        return float(np.abs(fast - evaluate(self.dense, points, batch=None)).max())
+
+    def truncation_error(self, samples: Point) -> float:
+        """The most that the directions which were left out would add to ln L or take from it."""
+        if self.whole.form != "correlated":
+            return 0.0
+        points = self.spread(samples, NODE_BATCH)
+        complete = replace(self.binned, signal=self.whole.signal)
+        if self.whole.frozen:
+            complete = bin_likelihood(self.whole, self.grid, None)
+        values = evaluate(complete, points, batch=None, hastily=True)
+        return float(np.abs(values - evaluate(self.binned, points, NODE_BATCH)).max())
 
     def spread(self, samples: Point, count: int) -> dict[str, np.ndarray]:
         """Points from all over a posterior, and first those at its extremes."""
@@ -112,7 +122,7 @@ def examples_from(pilot: Pilot, dense: DenseLikelihood) -> Examples:
     bins, weights = candidates(dense)
     norms = np.sqrt(np.abs(modes_at(dense, points, bins)[0][:, 0]) ** 2 @ weights.T)
     angles = {"theta_jn": np.resize([0.6, 1.0, 1.3], len(rows))}
-    plus, cross = evaluate(dense.signal.waveform.polarization, angles)
+    plus, cross = evaluate(dense.signal.waveform.polarization, angles, hastily=True)
     sizes = np.hypot(np.abs(plus), np.abs(cross))
     gains = ((pilot.snr[rows] + 1) / np.maximum(norms, 1e-30))[..., None] * sizes[:, None]
     return Examples(points, arrivals, gains / sizes[:, None, :1])
@@ -139,17 +149,10 @@ def _leading(whole: DenseLikelihood, examples: Examples, tolerance: float) -> De
     for i, gains in enumerate(examples.gains):
         point = {name: values[i] for name, values in examples.points.items()}
         point |= {name: np.asarray(whole.frozen[name]) for name in point if whole.frozen}
-        grams.append(evaluate(_ErrorGram(whole.signal, frequency, gains.T**2 @ weights), point))
+        gram = _ErrorGram(whole.signal, frequency, gains.T**2 @ weights)
+        grams.append(evaluate(gram, point, hastily=True))
     directions = np.linalg.eigh(np.mean(grams, axis=0))[1][:, ::-1]
     variances = np.sum(np.array(grams) @ directions * directions, axis=1)
     remaining = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1].max(axis=0)
     count = max(_LEAST_DIRECTIONS, np.sum(remaining > tolerance))
-    return _with_errors(whole, _errors_of(whole) @ directions[:, :count])
-
-
-def _errors_of(dense: Any) -> Any:
-    return np.asarray(dense.signal.waveform.curves.errors)
-
-
-def _with_errors(dense: DenseLikelihood, errors: np.ndarray) -> DenseLikelihood:
-    return eqx.tree_at(lambda x: x.signal.waveform.curves.errors, dense, jnp.asarray(errors))
+    return whole.with_errors(whole.errors @ directions[:, :count])

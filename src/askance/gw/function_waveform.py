@@ -18,7 +18,7 @@ from askance.inference.user_function import UserFunction
 
 _SIGNATURE = "function(parameters, frequency)"
 _DISTANCE = "luminosity_distance"
-# The detectors' response is applied afterwards, so a waveform that read these would count them twice.
+# The detectors' response is applied afterwards, so these would count twice.
 _NOT_ITS_OWN = ("ra", "dec", "psi", "geocent_time")
 
 
@@ -70,8 +70,8 @@ class FunctionWaveform(eqx.Module):
 
     def check(self, priors: Priors, frequency: np.ndarray) -> None:
         """Refuse a function that breaks what the likelihood assumes of it."""
-        point = priors.from_unit(np.linspace(0.35, 0.65, len(priors.sampled)))
-        point = {name: np.asarray(value) for name, value in point.items()}
+        middle = priors.from_unit(np.linspace(0.35, 0.65, len(priors.sampled)))
+        point = {name: np.asarray(value) for name, value in middle.items()}
         some = np.unique(np.geomspace(3, len(frequency), 20).astype(int) - 1)
         whole, nearer = (evaluate(_At(self, frequency, np.asarray(x)), point) for x in (1e3, 250.0))
         name, size = self.source.name, np.abs(whole).max()

@@ -26,7 +26,14 @@ from askance.precision import as_float64, in_float64, is_traced
 from askance.surrogate.curves import Cell, Curves
 from askance.surrogate.storage import WAVEFORMS, arrays_in, opened
 
-_VIEW = {"chirp_mass": (1e-3, 1e12), "luminosity_distance": (1e-9, np.inf), "theta_jn": (0, np.pi)}
+_VIEW = {
+    "chirp_mass": (1e-3, 1e12),
+    "luminosity_distance": (1e-6, np.inf),
+    "theta_jn": (0, np.pi),
+    "phase": (-np.inf, np.inf),
+    "start": (-np.inf, 0),
+    "ramp": (1e-6, np.inf),
+}
 # Samples are evaluated this many at a time, which bounds the memory and compiles once.
 _PIECE = 2048
 
@@ -77,8 +84,9 @@ def _as_served(table: TimeTable | FrequencyTable, values: Array) -> Array:
 
 def _polarizations(table: FrequencyTable, point: Binary, frequency: Array) -> Array:
     factors = jnp.stack(table.polarization(point)) * orientation(table.orders, point).value[None]
-    modes = table.emitted(point, jnp.where(frequency > 0, frequency, 1e-30))
-    return jnp.where(frequency[None] > 0, factors @ modes.values.value, 0)
+    modes = table.emitted(point, jnp.where(frequency > 0, frequency, 1e-6))
+    fade = axes.rising((modes.time - point["start"]) / point["ramp"], jnp)
+    return jnp.where(frequency[None] > 0, factors @ (modes.values * fade).value, 0)
 
 
 def _dynamics(tables: tuple[Curves, TimeTable], binary: Binary, phase: Array) -> Array:
@@ -198,13 +206,15 @@ class BinaryModel:
         return {mode: Mode(parts, row) for row, mode in enumerate(MODES)}
 
     @in_float64
-    def polarizations(self, parameters: Mapping[str, Any], frequency: Any) -> dict[str, Any]:
+    def polarizations(
+        self, parameters: Mapping[str, Any], frequency: Any, start: Any = -1e300, ramp: Any = 0.4
+    ) -> dict[str, Any]:
         """`plus` and `cross` at frequencies in Hz, with the peak at time 0, as bilby wants them.
 
-        The parameters add `chirp_mass`, `luminosity_distance`, `theta_jn` and `phase`. A mode is
-        zero below where the model starts.
+        The parameters add `chirp_mass`, `luminosity_distance`, `theta_jn` and `phase`. Each mode
+        fades in over `ramp` seconds from `start`, or else where the model begins.
         """
-        values = self._checked(parameters, _VIEW | {"phase": (-np.inf, np.inf)})
+        values = self._checked({**parameters, "start": start, "ramp": ramp}, _VIEW)
         samples = _samples("frequency", frequency, 0.0, np.inf)
         both = _along(_polarizations, self.in_frequency, values, samples)
         return {"plus": both[..., 0, :], "cross": both[..., 1, :]}

@@ -12,7 +12,7 @@ from askance.compilation import stored
 from askance.gw import axes
 from askance.gw.angles import polarization_factors
 from askance.gw.axes import MODES, ORDERS
-from askance.gw.pairs import Pair, turn
+from askance.gw.pairs import Pair, total, turn
 from askance.surrogate.curves import Curves, chebyshev_terms
 
 _CONTENT = np.arange(1, len(MODES) + 1)
@@ -53,7 +53,7 @@ class _Table(eqx.Module):
 
     def point(self, binary: Binary) -> Array:
         values = binary["mass_ratio"], binary["chi_1"], binary["chi_2"]
-        return jnp.stack(axes.box_point(*values, np.array(self.box), jnp))
+        return jnp.stack(axes.box_point(values, np.array(self.box), jnp))
 
     def error(self, modes: Modes) -> Pair:
         """The error of each content, (R, 7, N), with the clock's in it to first order."""
@@ -70,7 +70,7 @@ class _Table(eqx.Module):
 
         def moment(a: Array, b: Array) -> Array:
             ends = [(x[:, :-1], x[:, 1:]) for x in jnp.broadcast_arrays(jnp.conj(a), b)]
-            return sum(
+            return total(
                 cell.rows(jnp.sum(x * y, axis=-1).ravel(), first * x.shape[1]) * u * v
                 for x, u in zip(ends[0], (1 - cell.share, cell.share), strict=True)
                 for y, v in zip(ends[1], (1 - cell.share, cell.share), strict=True)

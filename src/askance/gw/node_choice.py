@@ -34,14 +34,30 @@ class Grid(NamedTuple):
 
 
 class ModesAt(NamedTuple):
-    """Each mode's amplitude and phase, as a pytree for `evaluate`."""
+    """Each mode's amplitude and phase, as a pytree for `evaluate`.
+
+    With `is_perturbed`, the first direction of the model's error is added.
+    """
 
     signal: Signal
     frequency: Any
+    is_perturbed: bool = False
+
+    @classmethod
+    def of(cls, dense: DenseLikelihood) -> "ModesAt":
+        """With a large draw of the error, whose wiggles the nodes must follow too."""
+        if dense.form != "correlated":
+            return cls(dense.signal, dense.frequency)
+        errors = dense.errors
+        draw = 2 * np.random.default_rng(0).standard_normal((errors.shape[-1], 1))
+        return cls(dense.with_errors(errors @ draw).signal, dense.frequency, True)
 
     def __call__(self, point: Point) -> tuple[Array, Array]:
         modes = self.signal.modes(point, self.frequency)
-        return modes.weight * modes.content.value, modes.phase
+        content = modes.content
+        if self.is_perturbed:
+            content += self.signal.waveform.error(modes)[0]
+        return modes.weight * content.value, modes.phase
 
 
 class Bound(NamedTuple):
@@ -64,8 +80,10 @@ def candidates(dense: DenseLikelihood, count: int = _CANDIDATES) -> tuple[np.nda
 
 def modes_at(dense: DenseLikelihood, points: Point, rows: Any) -> tuple[np.ndarray, np.ndarray]:
     """Amplitudes and phases (T, J, rows). On all frequencies first, which compiles only once."""
-    function, count = ModesAt(dense.signal, dense.frequency), len(points["geocent_time"])
-    each = (evaluate(function, {name: x[i] for name, x in points.items()}) for i in range(count))
+    function, count = ModesAt.of(dense), len(points["geocent_time"])
+    each = (
+        evaluate(function, {k: x[i] for k, x in points.items()}, hastily=True) for i in range(count)
+    )
     amplitude, phase = zip(*((a[:, rows], p[:, rows]) for a, p in each), strict=True)
     return np.array(amplitude), np.array(phase)
 

@@ -18,6 +18,9 @@ from askance.gw.modes import Modes
 from askance.gw.pairs import Pair, turn
 from askance.gw.signal import Point, Signal
 
+# As many points as keep their arrays in the processor's cache.
+NODE_BATCH = 32
+
 
 class Nodes(NamedTuple):
     """They were chosen for steps of phase (D, N - 1) and a loudness <h|h> up to these."""
@@ -66,7 +69,7 @@ class View(eqx.Module):
 
 
 class NodeLikelihood(eqx.Module):
-    """`bases` are the distortions' splines at the nodes. The model's error counts if it `varies`."""
+    """`bases` are the distortions' splines at the nodes. `varies` is said of the model's error."""
 
     signal: Signal
     nodes: Nodes

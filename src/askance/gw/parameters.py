@@ -127,7 +127,7 @@ def _defaults(domain: Ranges, trigger: float, function: FunctionWaveform | None)
     defaults = {"mass_ratio": "UniformInComponentsMassRatio({}, {})".format(*ratios)}
     for name in () if function else ("chi_1", "chi_2"):
         defaults[name] = f"AlignedSpin(a_prior=Uniform(0, {domain[name][1]}))"
-    defaults["luminosity_distance"] = "UniformSourceFrame(10, 10000)"
+    defaults["luminosity_distance"] = "UniformSourceFrame(10, 10000, cosmology='Planck18')"
     defaults |= {name: prior for name, prior in _ANGLES.items() if name in domain}
     latest = min(trigger + 0.1, domain["geocent_time"][1])
     return defaults | {"geocent_time": f"Uniform({trigger - 0.1}, {latest})"}

@@ -65,12 +65,12 @@ def strain_problem(
     with located("model_error"):
         error = _checked_error(ModelError.of(model_error), data, surrogate)
     stated, detectors = stated_priors(priors), len(segment.detectors)
-    modes = (axes.MODES, len(axes.MODES)) if surrogate else (None, 2)
+    modes, components = (axes.MODES, len(axes.MODES)) if surrogate else (None, 2)
     with located("systematics"):
-        budget = read_systematics(systematics, stated, *modes, detectors, band)
-    calibrations = Calibrations.of(calibration or {}, segment, modes[1], band)
+        budget = read_systematics(systematics, stated, modes, components, detectors, band)
+    calibrations = Calibrations.of(calibration or {}, segment, components, band)
     priors, domain, function, notes = resolve_parameters(stated, model, data, budget)
-    derived = Derived(RedshiftFromDistance.planck18(), surrogate and surrogate.final_state)
+    derived = Derived(RedshiftFromDistance.planck18(), surrogate.final_state if surrogate else None)
     outline = Problem(priors, [], [derived], domain, natural_edges=NATURAL_EDGES)
     with located("priors"):
         priors.check_constraints([*outline.derived, "network_optimal_snr"])
@@ -209,7 +209,7 @@ def _limits(
     elif budget.is_default and surrogate:
         notes[0] = Finding(
             "note",
-            "The waveform's systematics are the default budget, measured against numerical relativity.",
+            "The waveform's systematics are the default, measured against numerical relativity.",
         )
     elif budget.is_default:
         text = (

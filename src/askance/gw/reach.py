@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
@@ -47,7 +47,7 @@ class _Entry(NamedTuple):
     """When (2,2) passes a frequency, in seconds from the peak."""
 
     table: FrequencyTable
-    frequency: Array
+    frequency: Any
 
     def __call__(self, point: Point) -> Array:
         return self.table.emitted(point, self.frequency).time[0, 0]
@@ -58,16 +58,14 @@ def segment_limit(priors: Priors, model: BinaryModel | None, segment: Segment) -
     timer = model or built_in("aligned_bbh")
     room = priors.support("geocent_time")[0] - segment.trigger_time - sum(fade_in(segment))
     masses = np.geomspace(HEAVIEST / 4000, HEAVIEST, 128)
-    ratios = np.clip(
-        np.geomspace(*np.maximum(priors.support("mass_ratio"), 1e-3), 3),
-        *timer.domain["mass_ratio"],
-    )
+    low, high = np.clip(priors.support("mass_ratio"), *timer.domain["mass_ratio"])
+    ratios = np.geomspace(low, high, 3)
     grid = np.array(list(itertools.product(masses, ratios)))
-    point = {"chirp_mass": grid[:, 0], "mass_ratio": grid[:, 1]}
+    point: dict[str, Any] = {"chirp_mass": grid[:, 0], "mass_ratio": grid[:, 1]}
     # Aligned spins make the inspiral longest.
     for name in ("chi_1", "chi_2"):
         point[name] = np.float64(priors.support(name)[1] if model else timer.domain[name][1])
-    entries = evaluate(_Entry(timer.in_frequency, segment.frequency[:1]), point)  # type: ignore[arg-type]
+    entries = evaluate(_Entry(timer.in_frequency, segment.frequency[:1]), point, hastily=True)
     lasts = np.maximum(np.minimum.accumulate(-entries.reshape(len(masses), -1).min(axis=1)), 1e-9)
     return Limit(
         _rounded_up(np.exp(np.interp(-np.log(max(room, 1e-9)), -np.log(lasts), np.log(masses)))),

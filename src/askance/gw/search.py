@@ -150,7 +150,7 @@ def _coincident(squares: np.ndarray, reach: np.ndarray, first: int) -> np.ndarra
     """The network's best squared ratio (T, times) for each time in detector `first`."""
     sizes = 2 * reach[first] + 1
     sizes[first] = 1
-    return sum(maximum_filter1d(squares[:, k], size) for k, size in enumerate(sizes))
+    return np.sum([maximum_filter1d(squares[:, k], size) for k, size in enumerate(sizes)], axis=0)
 
 
 def _settle(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import equinox as eqx
 import jax
@@ -13,11 +14,10 @@ from askance.gw.checks import signal_findings
 from askance.gw.dense import DenseLikelihood
 from askance.gw.fast_path import ACCURACY, CHECKED, FIRST_TOLERANCE, FastPath
 from askance.gw.model import BinaryModel
-from askance.gw.nodes import NodeLikelihood
+from askance.gw.nodes import NODE_BATCH, NodeLikelihood
 from askance.gw.segment import Segment
 from askance.gw.systematics import WaveformSystematics
 from askance.inference.findings import Finding
-from askance.inference.parameters import BATCH, evaluate
 from askance.inference.problem import Approximation, Point, Term
 from askance.inference.user_function import UserFunction
 
@@ -43,6 +43,7 @@ class StrainTerm(Term):
     systematics: WaveformSystematics
     times: np.ndarray | None = None  # (D, n) of a window, in seconds from the trigger
     refinements: int = 0
+    batch: ClassVar[int] = NODE_BATCH
     _errors: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -70,8 +71,8 @@ class StrainTerm(Term):
         """In the ln L that is sampled, against the dense one with all of the model's error."""
         key = b"".join(np.asarray(samples[name]).tobytes() for name in self.path.names)
         if key not in self._errors:
-            own, batch = (self.path.dense, None) if self._is_unbinned else (self.path.binned, BATCH)
-            self._errors[key] = self.path.largest_error(lambda x: evaluate(own, x, batch), samples)
+            binning = 0.0 if self._is_unbinned else self.path.binning_error(samples)
+            self._errors[key] = binning + self.path.truncation_error(samples)
         return self._errors[key]
 
     def refined(self, samples: Point) -> "StrainTerm | None":

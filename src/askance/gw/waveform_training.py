@@ -20,7 +20,7 @@ from askance.surrogate.curve_training import (
 
 # The lighter hole's spin matters least.
 _DEGREE_COSTS = (1.0, 1.0, 1.5)
-_MOST_TERMS, _COMPONENTS, _ERROR_RANK, _ANCHORS = 500, 32, 96, 13
+_MOST_TERMS, _COMPONENTS, _ERROR_RANK, _ANCHORS = 800, 36, 96, 13
 _RINGDOWN_TERMS = 35
 # The clock and the (2,2) content dominate any detector's view of the error.
 _IMPORTANCE = np.array([4, 4, 1, 1.5, 1, 1, 1, 1])
@@ -44,7 +44,7 @@ def train_waveforms(
     parameters: np.ndarray, simulations: Sequence[Simulation], domain: Mapping[str, Any]
 ) -> dict[str, np.ndarray]:
     """`parameters` (N, 3) are the mass ratio and the two spins, within `domain`."""
-    points = np.column_stack(axes.box_point(*parameters.T, np.array(list(domain.values())), np))
+    points = np.column_stack(axes.box_point(parameters.T, np.array(list(domain.values())), np))
     degrees = degrees_for(len(points), _DEGREE_COSTS, _MOST_TERMS)
     design = design_matrix(points, degrees[:_RINGDOWN_TERMS])
     late = [np.diff(np.interp([40, 60], x.time, x.phase))[0] / 20 for x in simulations]

@@ -39,7 +39,7 @@ def within_window(
     None if that is nearly all of the signal. Also says where the window lies about the peak.
     """
     best = {name: values[0] for name, values in pilot.points.items()}
-    modes = evaluate(Bound(dense.signal.waveform.emitted, dense.frequency), best)
+    modes = evaluate(Bound(dense.signal.waveform.emitted, dense.frequency), best, hastily=True)
     first, last = np.array(stretch.window) + np.mean(offsets - pilot.arrivals[0])
     text = f"The window runs from {first:+.3f} to {last:+.3f} s about the peak of the signal."
     frequency, size = np.asarray(dense.frequency), modes.content.dot(modes.content)[0]

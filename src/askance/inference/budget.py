@@ -26,15 +26,15 @@ def error_budget(
     finished: MutableMapping[str, Run],
     report: Callable[[float], None],
 ) -> Budget:
-    """By variant: its `method`, and the interval of each sampled parameter in `parameters`.
+    """By variant: its `method`, and the interval of each parameter in `parameters`.
 
     A variant that costs twice the fit's `evaluations` is given up, and has no parameters.
     """
-    target = problem.target
+    target, names = problem.target, (*problem.priors.sampled, *problem.derived)
     variants = problem.variants({name: x[log_likelihoods.argmax()] for name, x in samples.items()})
 
     def entry(method: str, draws: Mapping[str, np.ndarray], weights: np.ndarray | None) -> dict:
-        intervals = {name: interval(draws[name], weights) for name in problem.priors.sampled}
+        intervals = {name: interval(draws[name], weights) for name in names}
         return {"method": method, "parameters": intervals}
 
     budget, jobs = {}, []

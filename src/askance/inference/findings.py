@@ -32,7 +32,9 @@ def against_priors(
     """Where priors and not data shape the result."""
     table = np.column_stack([samples[name] for name in priors.sampled])
     quantiles = np.asarray(_quantiles_under(priors, table))
-    texts, unmoved = [], []
+    texts: list[str] = []
+    unmoved: list[str] = []
+    unknown: list[str] = []
     piled: dict[tuple[str, float], list[str]] = {}
     for (name, prior), column in zip(priors.sampled.items(), quantiles.T, strict=True):
         width = _width(column)
@@ -54,7 +56,8 @@ def against_priors(
         # A normal prior is meant to inform.
         is_flat = np.histogram(column, 8, (0, 1))[0].max() < 0.25 * len(column)
         if width > 0.8 and is_flat and not isinstance(prior, TruncatedGaussian):
-            unmoved.append(name)
+            # That an angle stays unknown is no surprise.
+            (unknown if len(natural_edges.get(name, ())) == 2 else unmoved).append(name)
     for (side, edge), names in piled.items():
         texts.append(
             f"{'Each of ' if names[1:] else ''}{_listed(names)} piles up at the {side} edge of its "
@@ -68,9 +71,10 @@ def against_priors(
             for edge in (constraint.minimum, constraint.maximum)
             if np.ptp(values) > 0 and _crowding(values, edge) > _CROWDED
         ]
-    if unmoved:
-        texts.append(f"The data say little about {_listed(unmoved)}: the prior sets the interval.")
-    return [Finding("warning", text) for text in texts]
+    silent = "The data say little about {}: the prior sets the interval."
+    texts += [silent.format(_listed(unmoved))] * bool(unmoved)
+    notes = [Finding("note", silent.format(_listed(unknown)))] * bool(unknown)
+    return [*(Finding("warning", text) for text in texts), *notes]
 
 
 @compiled

@@ -72,8 +72,8 @@ class ModelError:
         """About a form that leaves some of a model's stated error out."""
         texts = {
             "none": "The model's error is ignored, so the intervals may be too narrow.",
-            "diagonal": "The model's error is taken as independent from point to point. It is "
-            "not, so the intervals may be too narrow.",
+            "diagonal": "The correlations of the model's error are ignored, so the intervals may "
+            "be too narrow.",
         }
         return [Finding("warning", texts[self.form])] if self.form in texts else []
 

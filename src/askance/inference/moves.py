@@ -10,7 +10,6 @@ from jax import Array
 
 from askance.inference.charts import Chart, normal_quantile
 from askance.inference.mixture import CLUSTERS, Mixture, fit_mixture
-from askance.inference.parameters import BATCH
 from askance.inference.problem import Target
 
 # Shares of the moves: fresh draws, and plain random walks. The rest are Crank-Nicolson steps.
@@ -52,7 +51,7 @@ def mix(
     metropolis = build_rmh()
 
     def log_density(point: Array) -> Array:
-        value, is_allowed = target.in_unit_cube(chart.quantiles(point))
+        value, is_allowed, *_ = target.in_unit_cube(chart.quantiles(point))
         value = jnp.where(is_allowed & (value < jnp.inf), value, -jnp.inf)
         return power * value + chart.log_prior(point)
 
@@ -80,7 +79,7 @@ def mix(
         sizes = jnp.where(is_step, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
         sizes = jnp.where(is_walk, 2.4 / math.sqrt(dimension) * 5**-spread, sizes)
         inputs = jax.random.split(accept_key, count), state, noise, dice, sizes, is_walk
-        state, acceptance = jax.lax.map(one_step, inputs, batch_size=BATCH)
+        state, acceptance = jax.lax.map(one_step, inputs, batch_size=target.likelihood.batch)
         miss = jnp.mean(acceptance, where=is_step) - WANTED_ACCEPTANCE
         memory = jnp.max(jnp.mean(start * _traits(state), axis=0))
         return key, state, jnp.minimum(step * jnp.exp(miss), 0.6), sweeps + 1, memory

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -72,10 +73,13 @@ def beyond_domain(name: str, support: tuple[float, float], domain: tuple[float, 
     )
 
 
-def evaluate(function: Any, values: Mapping[str, Any], batch: int | None = BATCH) -> Any:
+def evaluate(
+    function: Any, values: Mapping[str, Any], batch: int | None = BATCH, hastily: bool = False
+) -> Any:
     """`function`, a pytree that takes scalars, at scalars or at arrays of one length.
 
-    With no `batch` the points go one at a time, as suits a function with large arrays.
+    With no `batch` the points go one at a time, as suits a function with large arrays. `hastily`
+    suits one that is called so little that compiling it is the main cost.
     """
     count = max((len(value) for value in values.values() if value.ndim), default=0)
     # In a fixed order, so that the order of a caller's names compiles nothing again.
@@ -85,35 +89,44 @@ def evaluate(function: Any, values: Mapping[str, Any], batch: int | None = BATCH
     # Inside a caller's jit, even a constant comes back traced.
     if is_traced((values, jax.device_put(0.0))):
         return _traced(function, shared, varying, batch)
+    if count and batch is None:
+        rows = ({name: x[i] if x.ndim else x for name, x in values.items()} for i in range(count))
+        results = [evaluate(function, row, hastily=hastily) for row in rows]
+        return jax.tree.map(lambda *parts: np.stack(parts), *results)
     # One array crosses into compiled code much faster than a dict of them.
     names, scalars = (tuple(shared), tuple(varying)), np.array(list(shared.values()))
-    if not count:
-        return jax.tree.map(lambda x: np.asarray(x)[()], _concrete(function, names, scalars, None))
-    if batch is None:
-        rows = [{name: x[i] if x.ndim else x for name, x in values.items()} for i in range(count)]
-        return jax.tree.map(lambda *parts: np.stack(parts), *(evaluate(function, x) for x in rows))
+    run = partial(_CONCRETE[hastily], function, names, scalars)
+    if not count or not batch:
+        return jax.tree.map(lambda x: np.asarray(x)[()], run(None, None))
     # A few sizes of piece: each compiles once, and larger ones spread the cost of a call.
-    size = min(BATCH, 1 << (count - 1).bit_length())
-    size *= 16 if count > 24 * BATCH else 4 if count > 3 * BATCH else 1
+    size = min(batch, 1 << (count - 1).bit_length())
+    if batch == BATCH:
+        size *= 16 if count > 24 * BATCH else 4 if count > 3 * BATCH else 1
+    elif count > batch:
+        size = BATCH  # a costly function is slow to compile, and gains little from larger pieces
     table = np.resize(
         np.column_stack(list(varying.values())), (-(-count // size), size, len(varying))
     )
-    pieces = [_concrete(function, names, scalars, piece) for piece in table]
+    pieces = [run(piece, batch) for piece in table]
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *pieces)
 
 
-def _at(function: Callable[[dict], T], shared: dict, varying: dict, batch: int | None = BATCH) -> T:
+def _at(function: Callable[[dict], T], shared: dict, varying: dict, batch: int | None) -> T:
     if not varying:
         return function(shared)
     return jax.lax.map(lambda point: function(shared | point), varying, batch_size=batch)
 
 
+def _from_arrays(
+    function: Any,
+    names: tuple[tuple, tuple],
+    scalars: Array,
+    table: Array | None,
+    batch: int | None,
+) -> Any:
+    varying = {} if table is None else dict(zip(names[1], table.T, strict=True))
+    return _at(function, dict(zip(names[0], scalars, strict=True)), varying, batch)
+
+
 _traced = eqx.filter_jit(_at)
-
-
-@compiled
-def _concrete(
-    function: Callable[[dict], T], names: tuple[tuple, tuple], scalars: Array, table: Array | None
-) -> T:
-    shared = dict(zip(names[0], scalars, strict=True))
-    return _at(function, shared, {} if table is None else dict(zip(names[1], table.T, strict=True)))
+_CONCRETE = {hastily: compiled(_from_arrays, hastily) for hastily in (False, True)}

@@ -4,12 +4,14 @@ from collections.abc import MutableMapping
 from functools import partial
 from importlib.metadata import version
 
+import numpy as np
+
 from askance.inference.budget import error_budget, frozen_shift
 from askance.inference.findings import Finding, against_priors
 from askance.inference.problem import Problem
 from askance.inference.result import Result
-from askance.inference.sampling import Progress, log_likelihoods_of, sample
-from askance.inference.smc import Run
+from askance.inference.sampling import Progress, sample
+from askance.inference.smc import Run, weigh
 from askance.precision import in_float64
 
 _LIBRARIES = ("askance", "jax", "blackjax", "numpy", "scipy", "speclite", "sncosmo", "astropy")
@@ -32,7 +34,9 @@ def solve(
             break
         problem, tag = refined, f"{tag}refined-"
         progress = partial(_again, progress)
-    log_likelihoods = log_likelihoods_of(problem, values)
+    log_likelihoods = weigh(
+        problem.target, np.concatenate([x.positions for x in runs])
+    ).log_likelihood
     sampled = problem.priors.sampled
 
     budget = {}

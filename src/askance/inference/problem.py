@@ -4,7 +4,7 @@ import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -15,7 +15,14 @@ from jax.scipy.special import erfc
 
 from askance.errors import InputError, located
 from askance.inference.findings import Finding
-from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate, is_within
+from askance.inference.parameters import (
+    BATCH,
+    Ranges,
+    check_domain,
+    checked_values,
+    evaluate,
+    is_within,
+)
 from askance.inference.priors import Priors
 from askance.precision import in_float64, is_traced
 
@@ -34,6 +41,7 @@ class Term(abc.ABC):
     """One data set with its model. `log_likelihood` is a pytree that takes scalar parameters."""
 
     log_likelihood: Callable[[Point], Array]
+    batch: ClassVar[int] = BATCH  # as many points as fit in the processor's cache
 
     @property
     def approximation(self) -> Approximation | None:
@@ -63,6 +71,7 @@ class LogLikelihood(eqx.Module):
     terms: tuple[Callable[[Point], Array], ...]
     derivations: tuple[Derivation, ...]
     domain: tuple[tuple[str, tuple[float, float]], ...] = eqx.field(static=True)
+    batch: int = eqx.field(static=True)
 
     def complete(self, point: Point) -> dict[str, Array]:
         values = dict(point)
@@ -102,7 +111,7 @@ class Guarded(eqx.Module):
     def at(self, values: Mapping[str, Any]) -> Any:
         if is_traced((values, jax.device_put(0.0))):
             return evaluate(self, values, batch=None)
-        result, holds = evaluate(self.attempt, values)
+        result, holds = evaluate(self.attempt, values, self.exact.batch)
         if np.all(holds):
             return result
         if not np.ndim(holds):
@@ -127,6 +136,13 @@ class Placed(NamedTuple):
 Coordinates = Callable[[Array, LogLikelihood], Placed]
 
 
+class Weighed(NamedTuple):
+    log_weight: Any
+    is_allowed: Any  # by the constraints
+    log_likelihood: Any
+    sampled: Any  # the sampled parameters, in the order of their priors
+
+
 class Target(eqx.Module):
     """What the sampler sees: standard normal positions, and a weight whose mean is the evidence.
 
@@ -141,21 +157,15 @@ class Target(eqx.Module):
     def dimension(self) -> int:
         return len(self.priors.sampled)
 
-    def sampled_values(self, position: Array) -> Array:
-        quantiles = _inside(normal_cdf(position))
-        if self.coordinates is None:
-            return self.priors.quantile(quantiles)
-        point = self.coordinates(quantiles, self.likelihood).point
-        return jnp.stack([point[name] for name in self.priors.sampled])
-
-    def __call__(self, position: Array) -> tuple[Array, Array]:
-        """The log weight, and whether the constraints hold."""
+    def __call__(self, position: Array) -> Weighed:
         return self.in_unit_cube(normal_cdf(position))
 
-    def in_unit_cube(self, quantiles: Array) -> tuple[Array, Array]:
+    def in_unit_cube(self, quantiles: Array) -> Weighed:
         place = self.coordinates or self._by_priors
         point, log_weight, likelihood = place(_inside(quantiles), self.likelihood)
-        return likelihood(point) + log_weight, self.priors.allows(likelihood.complete(point))
+        value, is_allowed = likelihood(point), self.priors.allows(likelihood.complete(point))
+        sampled = jnp.stack([point[name] for name in self.priors.sampled])
+        return Weighed(value + log_weight, is_allowed, value, sampled)
 
     def _by_priors(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
         values = jnp.unstack(self.priors.quantile(quantiles))
@@ -198,7 +208,8 @@ class Problem:
         return Target(self.priors, likelihood, self.coordinates)
 
     def _sum(self, terms: Iterable[Callable[[Point], Array]]) -> LogLikelihood:
-        return LogLikelihood(tuple(terms), tuple(self.derivations), tuple(self.domain.items()))
+        domain, batch = tuple(self.domain.items()), min([BATCH, *(x.batch for x in self.terms)])
+        return LogLikelihood(tuple(terms), tuple(self.derivations), domain, batch)
 
     @cached_property
     def _guarded(self) -> Guarded | None:

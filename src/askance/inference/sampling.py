@@ -8,15 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
-from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.convergence import Convergence, judge
-from askance.inference.parameters import BATCH, evaluate
+from askance.inference.parameters import evaluate
 from askance.inference.problem import Problem, Target
-from askance.inference.smc import Run, log_likelihoods_at, refuse_undefined, run_smc
+from askance.inference.smc import Run, refuse_undefined, run_smc, weigh
 from askance.precision import in_float64
 
 RUNS = 4
@@ -118,29 +116,25 @@ def best_fit(problem: Problem, power: float = 30.0) -> dict[str, float]:
     size = herd_size(target)
     run = run_smc(target, np.random.SeedSequence(0), size, rounds=1, final_power=power)
     values = parameters_at(target, run.positions)
-    best = log_likelihoods_of(problem, values).argmax()
+    best = weigh(target, run.positions).log_likelihood.argmax()
     return {name: float(column[best]) for name, column in values.items()}
 
 
 def log_likelihoods_of(problem: Problem, values: Mapping[str, np.ndarray]) -> np.ndarray:
     """As the sampler computes them, but without the weight that its coordinates may add."""
     names = *problem.priors.sampled, *problem.priors.fixed
-    return evaluate(problem.target.likelihood, {name: values[name] for name in names})
+    likelihood = problem.target.likelihood
+    return evaluate(likelihood, {name: values[name] for name in names}, likelihood.batch)
 
 
 def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
     """Sampled, fixed and derived values."""
-    columns = np.asarray(_sampled_values(target, positions)).T
+    columns = weigh(target, positions).sampled.T
     values: dict[str, Any] = dict(zip(target.priors.sampled, columns, strict=True))
     values |= {name: np.full(len(positions), x) for name, x in target.priors.fixed.items()}
     if target.likelihood.derivations:
-        values |= evaluate(target.likelihood.complete, values)
+        values |= evaluate(target.likelihood.complete, values, target.likelihood.batch, True)
     return values
-
-
-@compiled
-def _sampled_values(target: Target, positions: jax.Array) -> jax.Array:
-    return jax.lax.map(target.sampled_values, positions, batch_size=BATCH)
 
 
 def _refuse_holes(target: Target, positions: np.ndarray, seed: int) -> None:
@@ -149,4 +143,4 @@ def _refuse_holes(target: Target, positions: np.ndarray, seed: int) -> None:
     nearby = positions[:1024] + 0.5 * (
         random.permutation(positions)[:1024] - positions.mean(axis=0)
     )
-    refuse_undefined(target, nearby, *log_likelihoods_at(target, nearby))
+    refuse_undefined(target, weigh(target, nearby))

@@ -18,7 +18,7 @@ from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.moves import Herd, learn_proposal, mix
 from askance.inference.parameters import BATCH
-from askance.inference.problem import Target
+from askance.inference.problem import Target, Weighed
 
 # Each rise in temperature keeps this share of the particles effective.
 KEPT_SHARE = 0.5
@@ -91,11 +91,11 @@ def _pooled(herds: list[Herd]) -> tuple[np.ndarray, np.ndarray]:
     return jax.tree.map(lambda *parts: np.concatenate(parts), *(herd[:2] for herd in herds))
 
 
-def log_likelihoods_at(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log-likelihood at each position, and whether the constraints hold there."""
+def weigh(target: Target, positions: np.ndarray) -> Weighed:
+    """The target at any number of positions, through one compiled function."""
     padded = np.resize(positions, (-(-len(positions) // BATCH), BATCH, target.dimension))
-    values, allowed = zip(*(_evaluate(target, piece) for piece in padded), strict=True)
-    return np.concatenate(values)[: len(positions)], np.concatenate(allowed)[: len(positions)]
+    pieces = [_evaluate(target, piece) for piece in padded]
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(positions)], *pieces)
 
 
 def draw_prior(
@@ -115,8 +115,8 @@ def draw_prior(
                 "where that can be."
             )
         positions = random.standard_normal((count, target.dimension))
-        values, is_allowed = log_likelihoods_at(target, positions)
-        refuse_undefined(target, positions, values, is_allowed)
+        values, is_allowed, *_ = weighed = weigh(target, positions)
+        refuse_undefined(target, weighed)
         is_possible = is_allowed & (values > -np.inf)
         kept.append((positions[is_possible], values[is_possible]))
         possible, allowed = possible + is_possible.sum(), allowed + is_allowed.sum()
@@ -125,13 +125,10 @@ def draw_prior(
     return positions, values, math.log(possible / allowed), 1 / possible - 1 / allowed, drawn
 
 
-def refuse_undefined(
-    target: Target, positions: np.ndarray, values: np.ndarray, is_allowed: np.ndarray
-) -> None:
-    if (undefined := is_allowed & ~(values < np.inf)).any():
-        point = zip(
-            target.priors.sampled, target.sampled_values(positions[undefined][0]), strict=True
-        )
+def refuse_undefined(target: Target, weighed: Weighed) -> None:
+    values = weighed.log_weight
+    if (undefined := weighed.is_allowed & ~(values < np.inf)).any():
+        point = zip(target.priors.sampled, weighed.sampled[undefined][0], strict=True)
         where = ", ".join(f"{name} = {value:.6g}" for name, value in point)
         raise InputError(
             f"the likelihood is {values[undefined][0]} at {where}. The model must give a number "
@@ -140,8 +137,8 @@ def refuse_undefined(
 
 
 @compiled
-def _evaluate(target: Target, positions: Array) -> tuple[Array, Array]:
-    return jax.vmap(target)(positions)
+def _evaluate(target: Target, positions: Array) -> Weighed:
+    return jax.lax.map(target, positions, batch_size=target.likelihood.batch)
 
 
 @compiled

@@ -15,7 +15,7 @@ from askance import __version__
 from askance.errors import InputError
 from askance.files import replacing
 from askance.inference.problem import Problem
-from askance.inference.smc import Run, log_likelihoods_at
+from askance.inference.smc import Run, weigh
 from askance.precision import in_float64
 
 CHECKPOINT_VERSION = 1
@@ -25,7 +25,7 @@ CHECKPOINT_VERSION = 1
 def fingerprint(problem: Problem, seed: int, with_budget: bool) -> str:
     """Identifies a fit. Values of the likelihood catch changes that no file's checksum shows."""
     positions = np.random.default_rng(0).standard_normal((64, problem.target.dimension))
-    values = [f"{value:.6g}" for value in log_likelihoods_at(problem.target, positions)[0]]
+    values = [f"{value:.6g}" for value in weigh(problem.target, positions).log_weight]
     # The path of the data depends on where the command was typed; the points have a checksum.
     record = {**problem.record, "photometry": {**problem.record.get("photometry", {}), "source": 0}}
     facts = [

@@ -10,6 +10,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from askance.compilation import stored
 
@@ -32,7 +33,7 @@ def chebyshev_terms(point: Array, degrees: np.ndarray) -> Array:
 class Cell(NamedTuple):
     """Where positions lie among evenly spaced knots."""
 
-    index: Array
+    below: Array
     share: Array
 
     @classmethod
@@ -40,17 +41,17 @@ class Cell(NamedTuple):
         below = jnp.clip(jnp.floor(position), 0, cells - 1)
         return cls(*stored((below.astype(jnp.int32), jnp.clip(position - below, 0, 1))))
 
-    def rows(self, table: Array, offset: Array | int) -> Array:
-        return table.at[self.index + offset].get(
+    def rows(self, table: Array, offset: ArrayLike) -> Array:
+        return table.at[self.below + offset].get(
             mode="promise_in_bounds", wrap_negative_indices=False
         )
 
-    def linear(self, table: Array, start: Array | int = 0) -> Array:
+    def linear(self, table: Array, start: ArrayLike = 0) -> Array:
         """Rows of `table`, from `start`, interpolated linearly."""
         share = self.share.reshape(self.share.shape + (1,) * (table.ndim - 1))
         return (1 - share) * self.rows(table, start) + share * self.rows(table, start + 1)
 
-    def cubic(self, coefficients: Array, start: Array | int = 0) -> tuple[Array, Array]:
+    def cubic(self, coefficients: Array, start: ArrayLike = 0) -> tuple[Array, Array]:
         """The value and slope of the B-spline whose `coefficients` begin at `start`."""
         taps = [self.rows(coefficients, start + i) for i in range(4)]
         s, r = self.share, 1 - self.share
@@ -99,7 +100,7 @@ class Curves(eqx.Module):
         cell = Cell.of((point + 1) / 2 * (sizes - 1), sizes - 1)
         strides = np.cumprod([1, *lattice[:0:-1]])[::-1].astype(np.int32)
         weights = jnp.where(corners, cell.share[None], 1 - cell.share[None]).prod(axis=1)
-        first, weights = stored((jnp.sum(cell.index * strides, dtype=jnp.int32), weights))
+        first, weights = stored((jnp.sum(cell.below * strides, dtype=jnp.int32), weights))
         rows = Cell(first, weights).rows
         total = sum(weights[i] * rows(table, int(x)) for i, x in enumerate(corners @ strides))
         return stored(jnp.exp(total))
