@@ -45,18 +45,19 @@ def light_curve(frozen=False, draws=0):
 
 def waveform():
     truth = {"chirp_mass": 25.0, "mass_ratio": 0.4, "chi_1": 0.3, "chi_2": -0.3}
-    truth |= {"luminosity_distance": 70.0, "theta_jn": 1.0, "psi": 0.7, "phase": 1.3}
-    truth |= {"ra": 2.0, "dec": 0.4, "geocent_time": 1.4e9}
+    truth |= {"luminosity_distance": 150.0, "theta_jn": 1.0, "psi": 0.7, "phase": 1.3}
+    truth |= {"geocent_time": 1.4e9}
+    sky = {"ra": 2.0, "dec": 0.4}
     empty = askance.design_segment(
         {"H1": "aLIGO", "L1": "aLIGO", "V1": "AdV"},
         trigger_time=1.4e9,
         duration=4,
         frequency_range=[20, 512],
     )
-    own = askance.inject(empty, "aligned_bbh", truth)
+    own = askance.inject(empty, "aligned_bbh", truth | sky)
     x = np.log(own.frequency / 80)
-    distorted = replace(own, data=own.data * (1 + 0.015 * x) * np.exp(0.02j * np.sin(2 * x)))
-    priors = {"chirp_mass": "Uniform(20, 35)", "luminosity_distance": "Uniform(20, 500)"}
+    distorted = replace(own, data=own.data * (1 + 0.03 * x) * np.exp(0.04j * np.sin(2 * x)))
+    priors = {"chirp_mass": "Uniform(20, 35)", "luminosity_distance": "Uniform(20, 500)"} | sky
     problems = [askance.strain_problem(x, "aligned_bbh", priors) for x in (own, distorted)]
     return [problems], truth, distorted.data
 

@@ -138,7 +138,15 @@ def test_it_says_what_it_cannot_trust():
 
     wide = {"a": "Normal(18, 1e5)", "b": "Normal(0, 1e5)", "c": 0, "d": 0}
     found = askance.forecast(problem_of(awkward, wide, systematics=0), {"a": 18, "b": 0})
-    assert found.findings[0].level == "alarm" and "ill-conditioned" in found.findings[0].text
+    assert any(level == "alarm" and "ill-conditioned" in text for level, text in found.findings)
+
+
+def test_a_kink_is_flagged():
+    def kinked(p, time, band):
+        return 18 + (p["a"] + 3 * jnp.maximum(p["a"] - 1e-4, 0)) * jnp.ones(len(time))
+
+    found = askance.forecast(problem_of(kinked, {"a": "Uniform(-1, 1)"}, systematics=0), {"a": 0})
+    assert not found.quotable and "not stable" in found.findings[0].text
 
 
 def test_a_bias_beyond_first_order_is_flagged():

@@ -39,12 +39,20 @@ class Checks:
         names, findings = self.around.names, []
         change = np.abs(coarser.std / self.posterior.std - 1)
         alone, whole = map(condition_number, (self.information, self.posterior.covariance))
-        if whole > ILL_CONDITIONED or change.max() > 0.03 or not self.posterior.has_settled:
+        if change.max() > 0.03 or not self.posterior.has_settled:
+            text = (
+                f"The widths are not stable: that of {names[change.argmax()]} changes by "
+                f"{change.max():.0%} with longer steps in the derivatives. The model may have a "
+                "kink here, as at a grid's value. Move the truth a little, or run a fit."
+            )
+            if not self.posterior.has_settled:
+                text = "No Gaussian describes this likelihood with its priors. Run a fit."
+            findings.append(Finding("alarm", text))
+        if whole > ILL_CONDITIONED:
             text = (
                 "The Fisher matrix is too ill-conditioned to trust, even with the priors: its "
-                f"condition number is {whole:.1g}, and longer steps in the derivatives change the "
-                f"width of {names[change.argmax()]} by {change.max():.0%}. Fix one of the "
-                "parameters that trade off, or run a fit."
+                f"condition number is {whole:.1g}. Fix one of the parameters that trade off, or "
+                "run a fit."
             )
             findings.append(Finding("alarm", text))
         elif alone > ILL_CONDITIONED:
