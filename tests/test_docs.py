@@ -38,6 +38,17 @@ def test_run_files(page, tmp_path):
     assert -1e4 < problem.log_likelihood(middle) < 10
 
 
+def test_the_pages_on_gravitational_waves(tmp_path):
+    names = {}
+    for page in ("docs/waveforms.md", "docs/strain-fits.md"):
+        (script := tmp_path / "page.py").write_text(blocks(page, "python")[0])
+        names |= runpy.run_path(script)
+    assert 0.95 < names["final_mass"] < 1 and abs(names["strain"]["plus"]).max() > 1e-24
+    # With no data, the ratio is minus half the squared signal-to-noise ratio, less the errors' part.
+    snr = names["problem"].complete(names["point"])["network_optimal_snr"]
+    assert names["value"] == pytest.approx(-(snr**2) / 2, rel=0.1)
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):

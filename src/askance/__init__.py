@@ -31,6 +31,7 @@ _HOMES = {
     "fit": "askance.run.fitting",
     "forecast": "askance.run.forecasting",
     "inject": "askance.run.injection",
+    "jit": "askance.compilation",
     "load_model": "askance.run.models",
     "load_result": "askance.inference.result_file",
     "load_run": "askance.run.loading",
@@ -45,7 +46,7 @@ _HOMES = {
 }
 # bilby is optional, so `from askance import *` must not need it.
 __all__ = [name for name, home in _HOMES.items() if "bilby" not in home]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -32,8 +32,8 @@ def compiled(function: Callable[..., T], hastily: bool = False) -> Callable[...,
     `hastily` compiles three times faster, into code that is five times slower.
     It cannot be called while JAX traces: only the outermost jit takes compiler options.
     """
-    jit: Any = eqx.filter_jit  # its signature hides the options that it passes on to JAX
-    outermost = functools.cache(lambda: jit(function, compiler_options=_options(hastily)))
+    filter_jit: Any = eqx.filter_jit  # its signature hides the options that it passes on to JAX
+    outermost = functools.cache(lambda: filter_jit(function, compiler_options=_options(hastily)))
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -54,3 +54,8 @@ def _is_accepted(options: dict[str, Any]) -> bool:
     except jax.errors.JaxRuntimeError:
         return False
     return True
+
+
+def jit(function: Callable[..., T]) -> Callable[..., T]:
+    """`jax.jit`, with the compiler options that askance's likelihoods are written for."""
+    return jax.jit(function, compiler_options=_options())

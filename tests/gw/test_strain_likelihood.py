@@ -189,7 +189,7 @@ def test_gradients_match_finite_differences(plain):
     def value(mass):
         return plain.log_likelihood(TRUTH | {"chirp_mass": mass})
 
-    slope = jax.jit(jax.grad(value))(48.2)
+    slope = askance.jit(jax.grad(value))(48.2)
     assert slope == pytest.approx((value(48.2 + 1e-5) - value(48.2 - 1e-5)) / 2e-5, rel=1e-4)
 
 

@@ -163,7 +163,7 @@ def test_the_page(fitted, tmp_path):
     assert source.count("<img") == 8 and "<b>$x$" not in source
     assert not re.search(r"\b(points|mag|magnitudes?|MJD|light curves?|nan)\b", words)
     assert "geocent_time s from GPS 12000000000.2900" in words
-    assert "both sides of ra = 0" in words and "10.0% of its 90% interval" in words
+    assert "10.0% of its 90% interval" in words
     for text in (words, result_text(fitted[1])):
         places = [text.index(x) for x in ("chi_eff", "mass_1", "mass_2", "total_mass_source")]
         assert places == sorted(places) and "detector's frame" in text

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from askance.errors import InputError
+from askance.gw.compiled_once import WIDTH, CompiledOnce
 from askance.gw.modes import Modes
 from askance.gw.pairs import Pair
 from askance.gw.signal import Point
@@ -27,14 +28,17 @@ class FunctionWaveform(eqx.Module):
 
     source: UserFunction = eqx.field(static=True)
     parameters: tuple[str, ...] = eqx.field(static=True)
+    offered: tuple[str, ...] = eqx.field(static=True)
+    function: CompiledOnce = eqx.field(static=True)
     orders: ClassVar[np.ndarray] = np.zeros(2, int)
 
     @classmethod
     def of(cls, source: UserFunction, offered: Sequence[str]) -> "FunctionWaveform":
-        frequency = np.linspace(20.0, 200.0, 5)
-        read, result = source.traced(
-            lambda point: _both(source.function(point, jnp.asarray(frequency))), offered, _SIGNATURE
-        )
+        def call(point: Point, frequency: Array) -> Array:
+            return _both(source.function(point, frequency))
+
+        frequency = np.zeros(WIDTH)
+        read, result, function = source.traced(call, offered, _SIGNATURE, frequency)
         if result.shape != (2, len(frequency)) or result.dtype != np.complex128:
             raise InputError(
                 f"{source.name} returned {result.dtype} of shape {result.shape} for "
@@ -48,11 +52,13 @@ class FunctionWaveform(eqx.Module):
                 f"{source.name} reads {taken[0]}, which askance applies itself. Take from the "
                 "parameters, by name, only those of the source, and put its peak near time 0."
             )
-        return cls(source, tuple(name for name in read if name != _DISTANCE))
+        own = tuple(name for name in read if name != _DISTANCE)
+        return cls(source, own, tuple(offered), CompiledOnce(function, len(offered)))
 
     def at_distance(self, point: Point, frequency: Array, distance: Any) -> Array:
         own = {name: point[name] for name in self.parameters} | {_DISTANCE: distance}
-        return _both(self.source.function(own, frequency))
+        values = jnp.array([own.get(name, 0.0) for name in self.offered], float)
+        return self.function(values, jnp.asarray(frequency))
 
     def emitted(self, point: Point, frequency: Array) -> Modes:
         content = self.at_distance(point, frequency, jnp.asarray(1000.0))
@@ -70,6 +76,7 @@ class FunctionWaveform(eqx.Module):
 
     def check(self, priors: Priors, frequency: np.ndarray) -> None:
         """Refuse a function that breaks what the likelihood assumes of it."""
+        self.function.prepare()
         middle = priors.from_unit(np.linspace(0.35, 0.65, len(priors.sampled)))
         point = {name: np.asarray(value) for name, value in middle.items()}
         some = np.unique(np.geomspace(3, len(frequency), 20).astype(int) - 1)

@@ -85,7 +85,7 @@ def strain_problem(
     whole, pilot, examples = found.dense, found.pilot, found.examples
     names = (*priors.sampled, *priors.fixed)
     grid = choose_nodes(whole, examples, FIRST_TOLERANCE)
-    distortions = _systematics(budget, whole, pilot) + calibrations.distortions
+    distortions = systematics_for(budget, whole, pilot) + calibrations.distortions
     whole = whole.with_distortions(distortions)
 
     def problem_for(dense: DenseLikelihood, point: Any) -> Problem:
@@ -185,7 +185,7 @@ def _find_signal(
     )
 
 
-def _systematics(
+def systematics_for(
     budget: WaveformSystematics, dense: DenseLikelihood, pilot: Pilot
 ) -> tuple[Distortion, ...]:
     if budget.is_default:

@@ -163,7 +163,7 @@ def _settle(
     """Cool a population of the best draws, moving it by differential evolution."""
     power = 0.0
     for sweep in range(4 * _SWEEPS):
-        final = float(np.clip(height / scores.max(), 0.0002 * height, 0.4))
+        final = float(np.clip(height / max(scores.max(), 1.0), 0.0002 * height, 0.4))
         if sweep >= _SWEEPS and power >= final:
             break
         rise = max(final - power, 0.0)

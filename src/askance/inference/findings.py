@@ -35,6 +35,7 @@ def against_priors(
     texts: list[str] = []
     unmoved: list[str] = []
     unknown: list[str] = []
+    split: list[str] = []
     piled: dict[tuple[str, float], list[str]] = {}
     for (name, prior), column in zip(priors.sampled.items(), quantiles.T, strict=True):
         width = _width(column)
@@ -54,10 +55,13 @@ def against_priors(
             ):
                 texts.append(f"{name} lies far in the {side} tail of its prior: the data disagree.")
         # A normal prior is meant to inform.
-        is_flat = np.histogram(column, 8, (0, 1))[0].max() < 0.25 * len(column)
+        shares = np.histogram(column, 8, (0, 1))[0] / len(column)
+        is_flat, is_angle = shares.max() < 0.25, len(natural_edges.get(name, ())) == 2
+        if is_angle and min(shares[[0, -1]]) > 0.05 and shares.min() < 0.02:
+            split.append(name)
         if width > 0.8 and is_flat and not isinstance(prior, TruncatedGaussian):
             # That an angle stays unknown is no surprise.
-            (unknown if len(natural_edges.get(name, ())) == 2 else unmoved).append(name)
+            (unknown if is_angle else unmoved).append(name)
     for (side, edge), names in piled.items():
         texts.append(
             f"{'Each of ' if names[1:] else ''}{_listed(names)} piles up at the {side} edge of its "
@@ -74,6 +78,12 @@ def against_priors(
     silent = "The data say little about {}: the prior sets the interval."
     texts += [silent.format(_listed(unmoved))] * bool(unmoved)
     notes = [Finding("note", silent.format(_listed(unknown)))] * bool(unknown)
+    if split:
+        text = (
+            f"The posterior of {_listed(split)} is split between the two ends of the range, so its "
+            "median and interval say little. Use the samples."
+        )
+        notes.append(Finding("note", text))
     return [*(Finding("warning", text) for text in texts), *notes]
 
 

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,6 +15,14 @@ from jax import Array
 from askance.errors import InputError, suggest
 from askance.files import checksum
 from askance.precision import in_float64
+
+
+class Traced(NamedTuple):
+    """`function` takes one array of all the offered parameters, and is not traced again."""
+
+    read: list[str]
+    result: Any
+    function: Callable[..., Any]
 
 
 # Compared by identity, so each use is compiled anew: the function's globals may have changed.
@@ -63,16 +71,17 @@ class UserFunction:
         return {"name": self.name} | ({"checksum": checksum(self.path)} if self.path else {})
 
     def traced(
-        self, call: Callable[[Mapping[str, Array]], Any], offered: Sequence[str], signature: str
-    ) -> tuple[list[str], Any]:
-        """The offered parameters that `call` reads, and the shapes of what it gives."""
+        self, call: Callable[..., Any], offered: Sequence[str], signature: str, *others: Any
+    ) -> "Traced":
+        """Trace `call(parameters, *others)` once, to see what it reads and gives."""
         read: set[str] = set()
 
-        def watched(*scalars: Array) -> Any:
-            return call(_Watched(dict(zip(offered, scalars, strict=True)), read))
+        @jax.jit
+        def watched(values: Array, *others: Any) -> Any:
+            return call(_Watched(dict(zip(offered, values, strict=True)), read), *others)
 
         try:
-            shapes = jax.eval_shape(watched, *np.ones(len(offered)))
+            shapes = watched.eval_shape(np.ones(len(offered)), *others)
         except _NoSuchParameter as error:
             (name,) = error.args
             hint = f" There are priors for {', '.join(offered)}." if offered else ""
@@ -83,7 +92,7 @@ class UserFunction:
                 f"{self.name} failed: {place}. It is called as {signature} and must compute with "
                 "jax.numpy."
             ) from None
-        return [name for name in offered if name in read], shapes
+        return Traced([name for name in offered if name in read], shapes, watched)
 
 
 class _NoSuchParameter(KeyError):

@@ -33,7 +33,7 @@ class FunctionModel(LightCurveModel):
         def call(parameters: Mapping[str, Array]) -> Array:
             return jnp.asarray(self.function(parameters, rows.time.copy(), rows.names))
 
-        read, result = self.source.traced(call, offered, "function(parameters, time, band)")
+        read, result, _ = self.source.traced(call, offered, "function(parameters, time, band)")
         shape = result.shape
         if shape != rows.time.shape:
             raise InputError(

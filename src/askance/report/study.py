@@ -9,7 +9,7 @@ import jinja2
 from askance import __version__
 from askance.inference.comparison import Comparison
 from askance.inference.forecast import Forecast
-from askance.report.text import LEVEL_NAMES, _findings, table
+from askance.report.text import LEVEL_NAMES, finding_lines, table
 
 
 class Section(NamedTuple):
@@ -41,7 +41,7 @@ def study_page(
 
 
 def study_text(study: Forecast | Comparison, sections: Sequence[Section]) -> str:
-    lines = [f"Verdict: {study.verdict}", *_findings(study.findings)]
+    lines = [f"Verdict: {study.verdict}", *finding_lines(study.findings)]
     for section in sections:
         lines += ["", textwrap.fill(f"{section.heading}. {section.text}", 100), table(section.rows)]
     return "\n".join(lines)

@@ -51,7 +51,7 @@ def listed(result: "Result") -> dict[str, dict[str, float]]:
 
 def problem_text(problem: "Problem") -> str:
     priors = table(list(priors_in_force(problem).items()))
-    return "\n".join(["Priors in force", priors, "", *_findings(problem.notes)])
+    return "\n".join(["Priors in force", priors, "", *finding_lines(problem.notes)])
 
 
 def result_text(result: "Result") -> str:
@@ -65,11 +65,18 @@ def result_text(result: "Result") -> str:
     if "strain" in result.record["run"]:
         evidence += "\n\n" + textwrap.indent(textwrap.fill(binary_names.REMARK, 98), "  ")
     return "\n".join(
-        [f"Verdict: {result.verdict}", *_findings(result.findings), "", table(rows), "", evidence]
+        [
+            f"Verdict: {result.verdict}",
+            *finding_lines(result.findings),
+            "",
+            table(rows),
+            "",
+            evidence,
+        ]
     )
 
 
-def _findings(findings: Sequence["Finding"]) -> list[str]:
+def finding_lines(findings: Sequence["Finding"]) -> list[str]:
     return [
         textwrap.fill(
             f"  {LEVEL_NAMES[level]:7} {text}",

@@ -11,7 +11,7 @@ from askance.gw.segment import Segment
 from askance.run.injection import design_segment, model_strain, sampled_strain, with_signal
 from askance.run.loading import Finder
 from askance.run.schema import StrainSection
-from askance.run.strain import _spectra
+from askance.run.strain import load_spectra
 from askance.run.truth import Truth
 
 
@@ -38,7 +38,7 @@ def injected_segment(
     if section.duration is None:
         raise InputError("strain.duration: this key is missing. Give the seconds to analyse.")
     segment = design_segment(
-        _spectra(section, find),
+        load_spectra(section, find),
         trigger_time=trigger,
         duration=section.duration,
         frequency_range=section.frequency_range,

@@ -13,7 +13,7 @@ from askance.gaussian import Diagonal, Prediction
 from askance.gw.budget import budget_findings
 from askance.gw.dense import DenseLikelihood
 from askance.gw.model import BinaryModel
-from askance.gw.problem import _systematics
+from askance.gw.problem import systematics_for
 from askance.gw.search import Pilot
 from askance.gw.term import StrainTerm
 from askance.inference.findings import Finding
@@ -76,5 +76,5 @@ def _sized_for(term: StrainTerm, draws: dict[str, np.ndarray]) -> DenseLikelihoo
     the signal that it found there.
     """
     whole, nothing = term.path.whole, np.zeros((1, len(term.segment.detectors)))
-    own = _systematics(term.systematics, whole, Pilot(draws, nothing, nothing, 1.0))
+    own = systematics_for(term.systematics, whole, Pilot(draws, nothing, nothing, 1.0))
     return whole.with_distortions(own + whole.distortions[len(own) :])

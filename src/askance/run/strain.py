@@ -24,7 +24,7 @@ _KEYS = {"frequency": ("duration", "post_trigger"), "time": ("window", "sky")}
 def load_segment(section: StrainSection, find: Finder) -> Segment | Stretch:
     """A Stretch for the time domain."""
     span = _span(section)
-    spectra = _spectra(section, find)
+    spectra = load_spectra(section, find)
     strain, trigger = _fetched(section, span) if section.event else _read(section, span, find)
     common: dict[str, Any] = {"frequency_range": section.frequency_range, "spectra": spectra}
     try:
@@ -69,7 +69,7 @@ def _span(section: StrainSection) -> tuple[float, float]:
     return span_needed(0.0, section.duration or 0.0, section.post_trigger)
 
 
-def _spectra(section: StrainSection, find: Finder) -> dict[str, Spectrum]:
+def load_spectra(section: StrainSection, find: Finder) -> dict[str, Spectrum]:
     spectra = {}
     kind: Any
     for kind, files in (("psd", section.psd), ("asd", section.asd)):

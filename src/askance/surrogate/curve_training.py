@@ -5,7 +5,7 @@ import itertools
 import jax
 import numpy as np
 from scipy.interpolate import BSpline
-from scipy.linalg import eigh
+from scipy.sparse.linalg import svds
 from scipy.spatial import KDTree
 
 from askance.precision import in_float64
@@ -129,9 +129,8 @@ def _error_factor(residuals: np.ndarray, importance: np.ndarray, rank: int) -> n
     simulations = len(residuals)
     size = np.maximum(np.sqrt(np.mean(np.sum(residuals**2, axis=2), axis=0)), 1e-300)[:, None]
     rows = (residuals * (importance[:, None, None] / size)).reshape(simulations, -1)
-    columns = rows.shape[1]
-    leading = columns - min(rank, columns, simulations), columns - 1
-    variances, directions = eigh(rows.T @ rows, subset_by_index=leading)
-    factor = (directions * np.sqrt(np.abs(variances)))[:, ::-1].reshape(*residuals.shape[1:], -1)
+    # A fixed start makes the result repeatable.
+    _, sizes, directions = svds(rows, min(rank, min(rows.shape) - 1), v0=np.ones(min(rows.shape)))
+    factor = (directions.T * sizes)[:, np.argsort(-sizes)].reshape(*residuals.shape[1:], -1)
     kept = np.maximum(np.sqrt(np.sum(factor**2, axis=(1, 3))), 1e-300)[:, None]
     return (factor * (size / kept)[..., None]).swapaxes(1, 2).astype(np.float32)

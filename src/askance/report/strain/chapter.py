@@ -14,6 +14,7 @@ from askance.report.strain.errors import envelope_figure, spectra_figure
 from askance.report.strain.fitted import FittedStrain
 from askance.report.strain.sky import area_text, sky_figure
 from askance.report.strain.sky_regions import SkyRegions, directions, sky_regions
+from askance.report.strain.systematics import systematics_figure
 from askance.report.strain.whitened import (
     Reconstruction,
     reconstruct,
@@ -48,6 +49,8 @@ class StrainChapter(Chapter):
         if self.fit.surrogate:
             drawn["spectra"] = spectra_figure(self.fit)
             drawn["envelopes"] = envelope_figure(self.fit.envelopes())
+        if self.term.has_systematics:
+            drawn["systematics"] = systematics_figure(self.fit.distortions())
         if self.sky:
             place = [self.truth[name] for name in ("ra", "dec") if name in self.truth]
             drawn["sky"] = sky_figure(self.sky, directions(*place) if len(place) == 2 else None)
@@ -69,10 +72,14 @@ class StrainChapter(Chapter):
         label = "geocent_time \N{MINUS SIGN} trigger, ms"
         return {"geocent_time": Scale(label, self.fit.segment.trigger_time, 1000.0)}
 
+    @property
+    def nuisance(self) -> tuple[str, ...]:
+        return self.term.systematics.parameters
+
     def in_corner(self, names: list[str]) -> list[str]:
         known = {*names, *(["chi_eff"] if {"chi_1", "chi_2"} <= set(names) else [])}
         shown = [name for name in _INFORMATIVE if name in known and name in self.result.samples]
-        shown += [name for name in names if name not in (*shown, *_ANGLES)]
+        shown += [name for name in names if name not in (*shown, *_ANGLES, *self.nuisance)]
         angles = [name for name in _ANGLES if name in names]
         return shown + angles if len(shown + angles) <= len(_INFORMATIVE) else shown
 
@@ -95,13 +102,6 @@ class StrainChapter(Chapter):
     @property
     def sky_areas(self) -> list[str]:
         return [area_text(area) for area in self.sky.areas] if self.sky else []
-
-    @property
-    def straddles_zero(self) -> bool:
-        """Whether right ascension has a much shorter interval when counted from 12 h."""
-        both = self.samples["ra"], (self.samples["ra"] + np.pi) % (2 * np.pi)
-        plain, turned = (np.ptp(np.quantile(x, [0.05, 0.95])) for x in both)
-        return bool(turned < 0.7 * plain)
 
     @property
     def error_snr(self) -> float:

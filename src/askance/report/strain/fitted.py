@@ -27,6 +27,14 @@ class Envelopes(NamedTuple):
     errors: dict[str, np.ndarray]
 
 
+class Sizes(NamedTuple):
+    """A systematic error's standard deviations (2, C) of amplitude and phase, at nodes in Hz."""
+
+    name: str
+    nodes: np.ndarray
+    sizes: np.ndarray
+
+
 class _Strain(NamedTuple):
     likelihood: DenseLikelihood
 
@@ -76,6 +84,11 @@ class FittedStrain:
     def arrivals(self) -> np.ndarray:
         """When the best fit's peak reaches each detector, in seconds from the trigger."""
         return self._overview[2]
+
+    def distortions(self) -> list[Sizes]:
+        medians = {name: np.median(values) for name, values in self._samples.items()}
+        terms = self._term.path.dense.distortions
+        return [Sizes(x.name, x.nodes, np.asarray(x.sizes(medians))) for x in terms]
 
     def envelopes(self) -> Envelopes:
         """From where (2,2) enters the band, or a few cycles before the peak if that is earlier."""
