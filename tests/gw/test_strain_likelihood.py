@@ -213,9 +213,11 @@ def test_the_coordinates_weights_give_back_the_prior(segment):
 
 def test_distance_and_phase_agree_with_quadrature(segment):
     free = {"luminosity_distance": PRIORS["luminosity_distance"], "phase": "Uniform(0, 2 * np.pi)"}
-    problem = askance.strain_problem(
-        segment, MODEL, TRUTH | free, model_error="none", systematics=0
-    )
+    # The same prior, as the part of a wider one that a constraint leaves.
+    wider = {"luminosity_distance": "PowerLaw(2, 300, 12000)"}
+    wider["2 * luminosity_distance"] = "Constraint(0, 12000)"
+    priors = TRUTH | free | wider
+    problem = askance.strain_problem(segment, MODEL, priors, model_error="none", systematics=0)
     result = askance.fit(problem, progress=False, budget=False)
 
     phase, distance = np.arange(2000) * np.pi / 1000, np.linspace(300, 6000, 2000)
@@ -238,6 +240,29 @@ def test_distance_and_phase_agree_with_quadrature(segment):
             np.cumsum(marginal),
         )
         np.testing.assert_allclose(below / marginal.sum(), [0.05, 0.5, 0.95], atol=0.025)
+
+
+def test_the_search_keeps_to_the_constraints(segment):
+    priors = {"chirp_mass": "Uniform(40, 200)", "total_mass": "Constraint(300, 1000)"}
+    problem = askance.strain_problem(segment, MODEL, priors, model_error="none", systematics=0)
+    drawn = problem.terms[0].pilot.points
+    assert np.all(
+        drawn["chirp_mass"] * (1 + drawn["mass_ratio"]) ** 1.2 > 300 * drawn["mass_ratio"] ** 0.6
+    )
+
+
+def test_a_glitch_that_outshines_the_signal_raises_an_alarm(segment, plain):
+    glitch = TRUTH | {"chirp_mass": 58.0, "geocent_time": TRIGGER - 0.08}
+    alone = 2.0 * by_mode(glitch)[0].sum(axis=0) * [[1], [0]]
+    both = replace(segment, data=segment.data + alone)
+    problem = askance.strain_problem(both, MODEL, PRIORS, model_error="none", systematics=0)
+    # As if the sky were known, so that the glitch is fitted in both detectors.
+    samples = near_truth(200)
+    at_glitch = {name: x + glitch.get(name, 0) - TRUTH.get(name, 0) for name, x in samples.items()}
+    assert any(
+        "glitch" in x.text and x.level == "alarm" for x in problem.terms[0].findings(at_glitch)
+    )
+    assert all(x.level == "note" for x in plain.terms[0].findings(samples))
 
 
 def test_too_few_nodes_are_noticed_and_mended(plain):

@@ -11,12 +11,16 @@ from askance.gw.dense import DenseLikelihood
 from askance.gw.fast_path import FastPath
 from askance.gw.node_choice import modes_at
 from askance.gw.nodes import NODE_BATCH
+from askance.gw.search import Pilot
 from askance.gw.segment import Segment
+from askance.gw.signal import EARTH_RADIUS
 from askance.inference.findings import Finding
 from askance.inference.parameters import evaluate
 from askance.inference.problem import Point
 
 _WEAK = 8.0
+# Noise alone rarely adds this much, for each detector, to an incoherent squared ratio.
+_INCOHERENT = 12.0
 _BANDS, _UNLIKELY = 10, 1e-3
 
 
@@ -51,7 +55,9 @@ class _InBands(NamedTuple):
         )
 
 
-def signal_findings(path: FastPath, segment: Segment, samples: Point) -> list[Finding]:
+def signal_findings(
+    path: FastPath, segment: Segment, pilot: Pilot | None, samples: Point
+) -> list[Finding]:
     best = best_sample(path, samples)
     own = {name: best[name][None] for name in path.examples.points}
     amplitude = modes_at(path.whole, own, slice(None))[0][0]
@@ -72,6 +78,8 @@ def signal_findings(path: FastPath, segment: Segment, samples: Point) -> list[Fi
         text += " Noise alone can give that. Check `trigger_time` and the priors."
         findings = [Finding("warning", text)]
 
+    if pilot:
+        findings += _rivals(pilot, snr, samples["geocent_time"] - segment.trigger_time)
     for name, gram, left in zip(segment.detectors, grams, left_over, strict=True):
         solved, _, freedom, _ = np.linalg.lstsq(gram, left, rcond=1e-6)
         if freedom and chi2.sf(left @ solved, freedom) < _UNLIKELY:
@@ -82,3 +90,25 @@ def signal_findings(path: FastPath, segment: Segment, samples: Point) -> list[Fi
             )
             findings.append(Finding("warning", text))
     return findings
+
+
+def _rivals(pilot: Pilot, snr: float, times: np.ndarray) -> list[Finding]:
+    """An alarm if the search settled on a peak that no source explains, and there was another.
+
+    The search frees each detector's amplitude and phase, so it bounds any fit from above.
+    """
+    if pilot.profile.max() < snr**2 * 1.02 + _INCOHERENT * len(pilot.snr[0]):
+        return []
+    visited = np.unique(np.round(times, 3))
+    is_elsewhere = np.abs(pilot.times[:, None] - visited).min(axis=1) > 1.5 * EARTH_RADIUS
+    elsewhere = np.where(is_elsewhere, pilot.profile, 0)
+    # Templates were not refined about the lesser peaks, which may be this much louder.
+    if 1.2 * elsewhere.max() < snr**2:
+        return []
+    text = (
+        f"The loudest peak in the data, of signal-to-noise ratio {pilot.profile.max() ** 0.5:.1f}, "
+        "is not coherent between the detectors or lies outside the priors: it may be a glitch. "
+        f"Another, {pilot.times[elsewhere.argmax()]:+.3f} s from the trigger, was not explored and "
+        "may fit better. Narrow the prior of geocent_time to the one that is meant."
+    )
+    return [Finding("alarm", text)]

@@ -10,6 +10,17 @@ from askance.gw.remnant import Remnant
 from askance.gw.signal import Point
 from askance.inference.cosmology import RedshiftFromDistance
 
+_MASSES = ("chirp_mass", "mass_1", "mass_2", "total_mass", "final_mass")
+
+
+def intrinsic(point: Point) -> dict[str, Array]:
+    """What follows from the masses and spins alone."""
+    ratio, total = point["mass_ratio"], total_mass(point)
+    derived = {"mass_1": total / (1 + ratio), "mass_2": total * ratio / (1 + ratio)}
+    if spins := _aligned_spins(point):
+        derived["chi_eff"] = (spins[0] + ratio * spins[1]) / (1 + ratio)
+    return derived | {"total_mass": total}
+
 
 class Derived(eqx.Module):
     """Masses are in the detector's frame unless their names say otherwise."""
@@ -19,24 +30,17 @@ class Derived(eqx.Module):
     likelihood: NodeLikelihood | None = None
 
     def __call__(self, point: Point) -> dict[str, Array]:
-        ratio, total = point["mass_ratio"], total_mass(point)
-        masses = {
-            "mass_1": total / (1 + ratio),
-            "mass_2": total * ratio / (1 + ratio),
-            "total_mass": total,
-        }
-        derived = self.redshift(point)
-        if spins := _aligned_spins(point):
-            derived["chi_eff"] = (spins[0] + ratio * spins[1]) / (1 + ratio)
+        derived = intrinsic(point) | self.redshift(point)
         if self.remnant:
-            final = self.remnant(ratio, *spins).mean
-            masses["final_mass"], derived["final_spin"] = total * final[0], final[1]
-        for name, mass in (masses | {"chirp_mass": point["chirp_mass"]}).items():
-            derived[f"{name}_source"] = mass / (1 + derived["redshift"])
+            final = self.remnant(point["mass_ratio"], *_aligned_spins(point)).mean
+            derived |= {"final_mass": derived["total_mass"] * final[0], "final_spin": final[1]}
+        known = {**point, **derived}
+        for name in (name for name in _MASSES if name in known):
+            derived[f"{name}_source"] = known[name] / (1 + derived["redshift"])
         if self.likelihood:
             derived["network_optimal_snr"] = jnp.sqrt(self.likelihood.loudness(point))
         # A user's waveform may take one of these names as its own parameter.
-        return {name: x for name, x in (masses | derived).items() if name not in point}
+        return {name: x for name, x in derived.items() if name not in point}
 
 
 def _aligned_spins(point: Point) -> list[Array]:

@@ -89,7 +89,7 @@ class FastPath:
         """The most that the directions which were left out would add to ln L or take from it."""
         if self.whole.form != "correlated":
             return 0.0
-        points = self.spread(samples, NODE_BATCH)
+        points = self.spread(samples, CHECKED)
         complete = replace(self.binned, signal=self.whole.signal)
         if self.whole.frozen:
             complete = bin_likelihood(self.whole, self.grid, None)

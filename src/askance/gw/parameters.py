@@ -169,6 +169,11 @@ def _check_names(priors: Priors, domain: Ranges) -> None:
 def _check_ranges(priors: Priors, domain: Ranges, trigger: float) -> None:
     for name in (*priors.sampled, *priors.fixed):
         support = priors.support(name)
+        if not math.isfinite(support[1] - support[0]) and name in (*_ANGLES, "geocent_time"):
+            raise InputError(
+                f"priors.{name}: give this prior two ends, as TruncatedNormal(mu, sigma, minimum, "
+                "maximum) has."
+            )
         if name == "geocent_time" and not is_within(*support, domain[name]):
             raise InputError(
                 "priors.geocent_time: this is the GPS time of the peak, and must lie within the "
@@ -183,7 +188,5 @@ def _check_ranges(priors: Priors, domain: Ranges, trigger: float) -> None:
             raise InputError(f"priors.{name}: {beyond_domain(name, support, domain[name])}{hint}")
         if name in ("phase", "psi", "ra") and max(map(abs, support)) > 2 * math.tau:
             raise InputError(f"priors.{name}: give this angle in radians, within two turns of 0.")
-        if not math.isfinite(support[1] - support[0]) and name in ("chi_1", "chi_2"):
-            raise InputError(f"priors.{name}: give a prior with two finite ends.")
     if priors.support("luminosity_distance")[1] == 0:
         raise InputError("priors.luminosity_distance: it must be above 0 Mpc.")

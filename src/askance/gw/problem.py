@@ -73,7 +73,7 @@ def strain_problem(
     derived = Derived(RedshiftFromDistance.planck18(), surrogate.final_state if surrogate else None)
     outline = Problem(priors, [], [derived], domain, natural_edges=NATURAL_EDGES)
     with located("priors"):
-        priors.check_constraints([*outline.derived, "network_optimal_snr"])
+        priors.check_constraints(outline.derived)
     centre = None
     if isinstance(error.frozen, Mapping):
         spare = {name: priors.support(name)[0] for name in budget.parameters}
@@ -85,7 +85,7 @@ def strain_problem(
     whole, pilot, examples = found.dense, found.pilot, found.examples
     names = (*priors.sampled, *priors.fixed)
     grid = choose_nodes(whole, examples, FIRST_TOLERANCE)
-    distortions = systematics_for(budget, whole, pilot) + calibrations.distortions
+    distortions = systematics_for(budget, whole, pilot.points) + calibrations.distortions
     whole = whole.with_distortions(distortions)
 
     def problem_for(dense: DenseLikelihood, point: Any) -> Problem:
@@ -94,7 +94,11 @@ def strain_problem(
         path = FastPath.of(names, dense, examples, grid, point)
         return replace(
             outline,
-            terms=[StrainTerm(segment, model, path, budget, found.times)],
+            terms=[
+                StrainTerm(
+                    segment, model, path, budget, pilot if found.is_whole else None, found.times
+                )
+            ],
             derivations=[replace(derived, likelihood=path.binned)],
             coordinates=binary_coordinates(priors, pilot, path.binned, found.is_whole),
         )
@@ -186,15 +190,14 @@ def _find_signal(
 
 
 def systematics_for(
-    budget: WaveformSystematics, dense: DenseLikelihood, pilot: Pilot
+    budget: WaveformSystematics, dense: DenseLikelihood, binaries: Mapping[str, np.ndarray]
 ) -> tuple[Distortion, ...]:
+    """With nodes, and default sizes, that suit these draws of masses and spins."""
     if budget.is_default:
         waveform = dense.signal.waveform
-        return measured_distortions(
-            waveform, budget.frequency_range, budget.detectors, pilot.points
-        )
+        return measured_distortions(waveform, budget.frequency_range, budget.detectors, binaries)
     # (2,2) has faded by about 0.12 / M. Rounded, so that the nodes rarely depend on the search.
-    top = 0.12 / (axes.SOLAR_MASS * np.median(axes.total_mass(pilot.points)))
+    top = 0.12 / (axes.SOLAR_MASS * np.median(axes.total_mass(binaries)))
     return budget.distortions(2 ** (round(4 * np.log2(top)) / 4))
 
 

@@ -1,7 +1,8 @@
 """Finding the signal: a rough, wide posterior of masses, spins and times from the (2,2) mode.
 
 Each detector has its own amplitude and phase, and times need only be within light's reach of each
-other. This places the fast likelihood's nodes and guides the sampler; no result depends on it.
+other. This places the fast likelihood's nodes, the default systematics and a time domain's
+windows, and guides the sampler.
 """
 
 from collections.abc import Callable
@@ -17,21 +18,27 @@ from scipy.special import softmax
 from askance.compilation import compiled
 from askance.gw import axes
 from askance.gw.dense import DenseLikelihood
+from askance.gw.derived import intrinsic
 from askance.gw.signal import EARTH_RADIUS, Point, Waveform
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.priors import Priors
 
 _WALKERS, _SWEEPS, _KNOTS = 128, 24, 400
-_MOST_DRAWS = 200 * _WALKERS
+_MOST_DRAWS, _FORBIDDEN = 200 * _WALKERS, -1e6
 
 
 class Pilot(NamedTuple):
-    """Draws (T,) from the prior times the likelihood to this `power`, the best one first."""
+    """Draws (T,) from the prior times the likelihood to this `power`, the best one first.
+
+    `profile` is the highest squared ratio that any template had at each of `times`.
+    """
 
     points: dict[str, np.ndarray]
     arrivals: np.ndarray  # (T, D), seconds from the trigger
     snr: np.ndarray  # (T, D)
     power: float
+    times: np.ndarray
+    profile: np.ndarray
 
 
 class _Template(NamedTuple):
@@ -106,7 +113,8 @@ def search(dense: DenseLikelihood, priors: Priors, height: float = 100.0) -> Pil
     apart = np.linalg.norm(vertices[:, None] - vertices, axis=-1)
     reach = np.ceil(apart / (matched.times[1] - matched.times[0])).astype(int) + 1
     names = signal.waveform.parameters
-    own = priors.without(name for name in priors.sampled if name not in names)
+    own = priors.only(names, intrinsic(dict.fromkeys(names, 1.0)))
+    profile = np.zeros(len(matched.times))
 
     def points_at(unit: np.ndarray) -> dict[str, np.ndarray]:
         columns = np.asarray(_quantiles(own, unit)).T if own.sampled else ()
@@ -114,7 +122,11 @@ def search(dense: DenseLikelihood, priors: Priors, height: float = 100.0) -> Pil
         return {name: drawn.get(name, np.full(len(unit), own.fixed.get(name))) for name in names}
 
     def score(unit: np.ndarray) -> np.ndarray:
-        return _coincident(matched(points_at(unit)), reach, 0).max(axis=1) / 2
+        points = points_at(unit)
+        is_allowed = np.broadcast_to(own.allows(points | intrinsic(points)), len(unit))
+        squares = _coincident(matched(points), reach, 0) * is_allowed[:, None]
+        np.maximum(profile, squares.max(axis=0), out=profile)
+        return np.where(is_allowed, squares.max(axis=1) / 2, _FORBIDDEN)
 
     unit = random.random((_first_draws(priors, float(dense.frequency[0])), len(own.sampled)))
     if "chirp_mass" in own.sampled:
@@ -128,7 +140,7 @@ def search(dense: DenseLikelihood, priors: Priors, height: float = 100.0) -> Pil
     rows = _draw_times(squares, reach, power, random)
     jitter = random.uniform(-0.5, 0.5, rows.shape) * (matched.times[1] - matched.times[0])
     snr = np.sqrt(np.take_along_axis(squares, rows[..., None], axis=2)[..., 0].astype(float))
-    return Pilot(points, matched.times[rows] + jitter, snr, power)
+    return Pilot(points, matched.times[rows] + jitter, snr, power, matched.times, profile)
 
 
 @compiled
@@ -167,7 +179,9 @@ def _settle(
         if sweep >= _SWEEPS and power >= final:
             break
         rise = max(final - power, 0.0)
-        while np.sum((weights := softmax(rise * scores)) ** 2) > 4 / _WALKERS:
+        kept_out = np.where(scores > _FORBIDDEN, 0, _FORBIDDEN)
+        least = min(_WALKERS / 4, np.sum(kept_out == kept_out.max()) / 2)
+        while np.sum((weights := softmax(rise * scores + kept_out)) ** 2) > 1 / least:
             rise *= 0.8
         if rise > 0:
             power = final if rise == final - power else power + rise

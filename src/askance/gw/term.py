@@ -15,6 +15,7 @@ from askance.gw.dense import DenseLikelihood
 from askance.gw.fast_path import ACCURACY, CHECKED, FIRST_TOLERANCE, FastPath
 from askance.gw.model import BinaryModel
 from askance.gw.nodes import NODE_BATCH, NodeLikelihood
+from askance.gw.search import Pilot
 from askance.gw.segment import Segment
 from askance.gw.systematics import WaveformSystematics
 from askance.inference.findings import Finding
@@ -41,6 +42,7 @@ class StrainTerm(Term):
     model: BinaryModel | UserFunction
     path: FastPath
     systematics: WaveformSystematics
+    pilot: Pilot | None  # None if the search saw other data than the likelihood does
     times: np.ndarray | None = None  # (D, n) of a window, in seconds from the trigger
     refinements: int = 0
     batch: ClassVar[int] = NODE_BATCH
@@ -125,4 +127,4 @@ class StrainTerm(Term):
             found = Finding("alarm", text)
         is_measured = self.systematics.is_default and isinstance(self.model, BinaryModel)
         beyond = budget_findings(samples) if is_measured else []
-        return [*signal_findings(self.path, self.segment, samples), *beyond, found]
+        return [*signal_findings(self.path, self.segment, self.pilot, samples), *beyond, found]

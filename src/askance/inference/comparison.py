@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.inference.findings import Finding, count
+from askance.inference.findings import Finding, Judged, count
 from askance.inference.result import Result
 
 _LEVELS = ("alarm", "warning", "note")
@@ -21,7 +21,7 @@ _DESCRIPTIVE["strain"] += ("trigger_time", "frequency_range")
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Judged):
     """`pairs` has an entry for every two fits: a Bayes factor, or the reason for none."""
 
     results: Mapping[str, Result] = field(repr=False)
@@ -43,15 +43,12 @@ class Comparison:
         return all(result.converged for result in self.results.values())
 
     @property
-    def quotable(self) -> bool:
-        return all(finding.level != "alarm" for finding in self.findings)
-
-    @property
     def verdict(self) -> str:
         if not self.quotable:
             return "not for quotation"
-        caveats = sum(finding.level == "warning" for finding in self.findings)
-        return f"compared, with {count(caveats, 'caveat')}" if caveats else "no check failed"
+        return (
+            f"compared, with {count(self.caveats, 'caveat')}" if self.caveats else "no check failed"
+        )
 
     def summary(self) -> dict[str, Any]:
         """The contents of summary.json."""
@@ -82,8 +79,10 @@ def bayes_factors(results: Mapping[str, Result]) -> tuple[list[dict[str, Any]], 
             causes = " ".join(text for level, text in result.findings if level == "alarm")
             text = f"{label} {state}, so nothing that involves it may be quoted. {causes}"
             findings.append(Finding("alarm", text))
-        elif caveats := sum(level == "warning" for level, _ in result.findings):
-            findings.append(Finding("note", f"{label} has {count(caveats, 'caveat')} of its own."))
+        elif result.caveats:
+            findings.append(
+                Finding("note", f"{label} has {count(result.caveats, 'caveat')} of its own.")
+            )
     for (first, a), (second, b) in combinations(results.items(), 2):
         refusal = why_not_same_data(a.record["run"], b.record["run"])
         error = math.hypot(a.log_evidence_error, b.log_evidence_error)

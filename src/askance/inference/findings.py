@@ -22,6 +22,21 @@ class Finding(NamedTuple):
     text: str
 
 
+class Judged:
+    """Anything that ends with findings."""
+
+    findings: Sequence[Finding]
+
+    @property
+    def quotable(self) -> bool:
+        """Whether no finding forbids quoting the numbers."""
+        return all(finding.level != "alarm" for finding in self.findings)
+
+    @property
+    def caveats(self) -> int:
+        return sum(finding.level == "warning" for finding in self.findings)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

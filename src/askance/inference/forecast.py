@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.inference.findings import Finding, count
+from askance.inference.findings import Finding, Judged, count
 from askance.inference.fisher import condition_number, inverse
 from askance.inference.forecast_checks import ILL_CONDITIONED, Checks
 from askance.inference.forecast_priors import Posterior, Tabulated, with_priors
@@ -25,7 +25,7 @@ _LEVELS = ("alarm", "warning", "note")
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
+class Forecast(Judged):
     """`information` and `covariance` are in the order of `names`; only the second has the priors.
 
     `errors` are those that the run has. `thresholds` gives for each the signal-to-noise ratio
@@ -44,15 +44,12 @@ class Forecast:
     record: Mapping[str, Any] = field(repr=False)
 
     @property
-    def quotable(self) -> bool:
-        return all(finding.level != "alarm" for finding in self.findings)
-
-    @property
     def verdict(self) -> str:
         if not self.quotable:
             return "not to be trusted, not for quotation"
-        caveats = sum(finding.level == "warning" for finding in self.findings)
-        return f"usable, with {count(caveats, 'caveat')}" if caveats else "no check failed"
+        return (
+            f"usable, with {count(self.caveats, 'caveat')}" if self.caveats else "no check failed"
+        )
 
     def summary(self) -> dict[str, Any]:
         """The contents of summary.json."""

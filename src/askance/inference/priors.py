@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from types import ModuleType
 from typing import NamedTuple
@@ -75,6 +76,16 @@ class Priors:
         unwanted = set(names)
         rest = Priors({name: x for name, x in self._entries.items() if name not in unwanted})
         rest._constraints = self.constraints
+        return rest
+
+    def only(self, names: Iterable[str], derived: Iterable[str]) -> "Priors":
+        """The priors of `names`, with the constraints that need only those and `derived`."""
+        wanted = list(names)
+        rest = Priors({name: x for name, x in self._entries.items() if name in wanted})
+        for key, constraint in self._constraints.items():
+            with suppress(InputError):
+                Formula(key, [*wanted, *derived])
+                rest._constraints[key] = constraint
         return rest
 
     def from_unit(self, u: ArrayLike) -> dict[str, Array]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.inference.findings import Finding, count
+from askance.inference.findings import Finding, Judged, count
 
 
 def interval(values: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
@@ -17,7 +17,7 @@ def interval(values: np.ndarray, weights: np.ndarray | None = None) -> dict[str,
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Judged):
     """`samples` has equally weighted draws of the sampled and derived parameters, run after run.
 
     `record` holds the run as resolved, the seed, versions and the checksums of the inputs.
@@ -47,19 +47,13 @@ class Result:
         }
 
     @property
-    def quotable(self) -> bool:
-        """Whether no finding forbids quoting the numbers."""
-        return all(finding.level != "alarm" for finding in self.findings)
-
-    @property
     def verdict(self) -> str:
         """The findings in a few words."""
         if not self.quotable:
             return "not for quotation" if self.converged else "not converged, not for quotation"
-        caveats = sum(finding.level == "warning" for finding in self.findings)
         return (
-            f"converged, with {count(caveats, 'caveat')}"
-            if caveats
+            f"converged, with {count(self.caveats, 'caveat')}"
+            if self.caveats
             else "converged, and no check failed"
         )
 

@@ -6,6 +6,7 @@ fitted to the very particles that it moves biases the evidence in many dimension
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -122,7 +123,31 @@ def draw_prior(
         possible, allowed = possible + is_possible.sum(), allowed + is_allowed.sum()
         drawn += count
     positions, values = (np.concatenate(part)[:count] for part in zip(*kept, strict=True))
-    return positions, values, math.log(possible / allowed), 1 / possible - 1 / allowed, drawn
+    if target.coordinates is None or not target.priors.constraints:
+        return positions, values, math.log(possible / allowed), 1 / possible - 1 / allowed, drawn
+    # These draws did not come from the prior, so they cannot say how much of it is allowed.
+    log_allowed, variance = _allowed_share(replace(target, coordinates=None), random)
+    variance += 1 / possible - 1 / drawn
+    return positions, values, math.log(possible / drawn) - log_allowed, variance, drawn
+
+
+def _allowed_share(target: Target, random: np.random.Generator) -> tuple[float, float]:
+    """The logarithm of the prior's share that meets the constraints, and its variance."""
+    allowed, drawn, size = 0, 0, 16_384
+    while allowed < 10_000 and drawn < MOST_PRIOR_DRAWS:
+        allowed += int(_count_allowed(target, random.standard_normal((size, target.dimension))))
+        drawn += size
+    if allowed < 100:
+        raise InputError(
+            f"only {allowed} in {drawn} draws from the prior meets the constraints. Narrow the "
+            "priors to where that can be."
+        )
+    return math.log(allowed / drawn), 1 / allowed - 1 / drawn
+
+
+@compiled
+def _count_allowed(target: Target, positions: Array) -> Array:
+    return jax.lax.map(lambda x: target(x).is_allowed, positions, batch_size=BATCH).sum()
 
 
 def refuse_undefined(target: Target, weighed: Weighed) -> None:

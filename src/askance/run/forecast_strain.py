@@ -14,7 +14,6 @@ from askance.gw.budget import budget_findings
 from askance.gw.dense import DenseLikelihood
 from askance.gw.model import BinaryModel
 from askance.gw.problem import systematics_for
-from askance.gw.search import Pilot
 from askance.gw.term import StrainTerm
 from askance.inference.findings import Finding
 from askance.inference.forecast_slopes import Expectation
@@ -75,6 +74,6 @@ def _sized_for(term: StrainTerm, draws: dict[str, np.ndarray]) -> DenseLikelihoo
     A term keeps only the errors that matter at its data's loudness, and sizes its systematics for
     the signal that it found there.
     """
-    whole, nothing = term.path.whole, np.zeros((1, len(term.segment.detectors)))
-    own = systematics_for(term.systematics, whole, Pilot(draws, nothing, nothing, 1.0))
+    whole = term.path.whole
+    own = systematics_for(term.systematics, whole, draws)
     return whole.with_distortions(own + whole.distortions[len(own) :])
