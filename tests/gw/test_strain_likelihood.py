@@ -243,7 +243,7 @@ def test_distance_and_phase_agree_with_quadrature(segment):
 
 
 def test_the_search_keeps_to_the_constraints(segment):
-    priors = {"chirp_mass": "Uniform(40, 200)", "total_mass": "Constraint(300, 1000)"}
+    priors = {"chirp_mass": "Uniform(40, 160)", "total_mass": "Constraint(300, 1000)"}
     problem = askance.strain_problem(segment, MODEL, priors, model_error="none", systematics=0)
     drawn = problem.terms[0].pilot.points
     assert np.all(

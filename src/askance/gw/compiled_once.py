@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxlib.xla_client import make_cpu_client
 
 from askance.compilation import jit
 from askance.precision import in_float64
@@ -53,7 +54,10 @@ class CompiledOnce:
 
             return jax.lax.fori_loop(0, count, fill, jnp.zeros((ROWS, 2, WIDTH), complex))
 
-        blank = np.zeros((ROWS, self._parameters)), np.zeros((ROWS, WIDTH)), np.int32(0)
+        # A client of its own has its own threads. The usual one's may all be waiting for this.
+        place = jax.sharding.SingleDeviceSharding(make_cpu_client(asynchronous=False).devices()[0])
+        shapes = ((ROWS, self._parameters), float), ((ROWS, WIDTH), float), ((), np.int32)
+        blank = (jax.ShapeDtypeStruct(*shape, sharding=place) for shape in shapes)
         return jit(rows).lower(*blank).compile()  # type: ignore[attr-defined]
 
     @in_float64

@@ -17,11 +17,8 @@ def systematics_figure(terms: Sequence[Sizes]) -> Figure:
     for part, title in enumerate(("amplitude, as a fraction", "phase, in radians")):
         axes = figure.add_subplot(grid[part])
         for index, term in enumerate(terms):
-            style = {
-                "color": SERIES[index % len(SERIES)],
-                "ls": "-" if index < len(SERIES) else ":",
-            }
-            axes.plot(np.log10(term.nodes), term.sizes[part], marker="o", ms=3, **style)
+            style, colour = "o-" if index < len(SERIES) else "o:", SERIES[index % len(SERIES)]
+            axes.plot(np.log10(term.nodes), term.sizes[part], style, ms=3, color=colour)
         axes.set_xticks(np.log10(ticks), [f"{x:g}" for x in ticks])
         axes.set_ylim(0, 1.25 * max(1e-3, *(term.sizes[part].max() for term in terms)))
         name_panel(axes, title)
