@@ -8,9 +8,9 @@ import sys
 import numpy as np
 from scipy.signal import welch
 
-from askance.gw.design import design_spectrum, simulate_noise
-from askance.gw.segment import condition
-from askance.gw.spectrum import Spectrum
+from askance.gw.data.design import design_spectrum, simulate_noise
+from askance.gw.data.segment import condition
+from askance.gw.data.spectrum import Spectrum
 
 RATE = 4096
 LINES = [(16.0, 1e4), (35.9, 1e3), (36.7, 3e3), (60, 1e3), (120, 30), (180, 10), (331.9, 1e3)]

@@ -19,7 +19,7 @@ from scipy.special import ndtr, ndtri
 
 import askance
 from askance.compilation import compiled
-from askance.gw.budget import measured_distortions
+from askance.gw.distortions.budget import measured_distortions
 from askance.gw.problem import dense_likelihood
 from askance.inference.model_error import ModelError
 

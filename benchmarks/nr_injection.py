@@ -9,11 +9,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from askance.compilation import compiled
-from askance.gw import axes
-from askance.gw.design import design_spectrum
-from askance.gw.model import BinaryModel
+from askance.gw.data.design import design_spectrum
+from askance.gw.data.segment import Segment, frequencies
 from askance.gw.problem import dense_likelihood
-from askance.gw.segment import Segment, frequencies
+from askance.gw.waveform import axes
+from askance.gw.waveform.model import BinaryModel
 from askance.inference.model_error import ModelError
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))

@@ -14,8 +14,8 @@ from nr_injection import BAND, lightest
 from scipy.optimize import minimize
 
 import askance
-from askance.gw.axes import ORDERS, SOLAR_MASS
-from askance.gw.design import design_spectrum
+from askance.gw.data.design import design_spectrum
+from askance.gw.waveform.axes import ORDERS, SOLAR_MASS
 
 # isort: split
 from nr_hybrid import hybrid

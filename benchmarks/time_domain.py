@@ -18,7 +18,7 @@ from timing import cpu_seconds
 import askance
 from askance.compilation import compiled
 from askance.gaussian import LowRankUpdate
-from askance.gw.detectors import Network
+from askance.gw.data.detectors import Network
 from askance.inference.parameters import evaluate
 from askance.inference.smc import weigh
 

@@ -15,7 +15,7 @@ from scipy.interpolate import CubicSpline
 from scipy.special import ndtr
 
 import askance
-from askance.gw.axes import MODES, ORDERS, SOLAR_MASS
+from askance.gw.waveform.axes import MODES, ORDERS, SOLAR_MASS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "recipes"))
 from seobnr import evenly_sampled

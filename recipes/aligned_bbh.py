@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from askance.gw.remnant_training import fit_remnant
-from askance.gw.waveform_training import Simulation, train_waveforms
+from askance.gw.waveform.remnant_training import fit_remnant
+from askance.gw.waveform.waveform_training import Simulation, train_waveforms
 from askance.surrogate.storage import WAVEFORMS, write_arrays
 
 ABOUT = {

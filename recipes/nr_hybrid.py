@@ -7,8 +7,8 @@ import numpy as np
 from nr_runs import Run, phenom_xas
 from scipy.interpolate import CubicSpline
 
-from askance.gw.axes import ORDERS, rising
-from askance.gw.model import BinaryModel
+from askance.gw.waveform.axes import ORDERS, rising
+from askance.gw.waveform.model import BinaryModel
 
 # In M. The model leads in to every run, so that no taper falls on a frequency that is kept.
 _TIME = np.arange(-32768.0, 0) + 512

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.stats import qmc
 
-from askance.gw.axes import MODES, SOLAR_MASS
+from askance.gw.waveform.axes import MODES, SOLAR_MASS
 
 RUNS = Path(__file__).resolve().parents[2] / "shared/data/nr"
 # The amplitude that extraction at a finite radius leaves too high in the Georgia Tech runs.

@@ -14,10 +14,10 @@ from nr_hybrid import Hybrid, hybrid, ringdown_frequency
 from nr_runs import binaries, nrsur7dq2, phenom_xas, simulations
 
 import askance
-from askance.gw import budget
-from askance.gw.axes import MODES, ORDERS
-from askance.gw.budget import Group, Residuals
-from askance.gw.model import BinaryModel
+from askance.gw.distortions import budget
+from askance.gw.distortions.budget import Group, Residuals
+from askance.gw.waveform.axes import MODES, ORDERS
+from askance.gw.waveform.model import BinaryModel
 
 # Of the (2,2) ringdown frequency: 20 Hz at 10 solar masses is above the lowest.
 _LOWEST, _CELLS = 0.008, 64

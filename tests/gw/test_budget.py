@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import askance
-from askance.gw import axes
-from askance.gw.budget import budget_findings, growth, measured_distortions
+from askance.gw.distortions.budget import budget_findings, growth, measured_distortions
+from askance.gw.waveform import axes
 
 BAND = 20.0, 1024.0
 HEAVY = {"chirp_mass": 31.0, "mass_ratio": 0.85, "chi_1": 0.0, "chi_2": 0.0}

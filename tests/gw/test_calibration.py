@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askance.errors import InputError
-from askance.gw.calibration import Calibration, read_calibration
+from askance.gw.distortions.calibration import Calibration, read_calibration
 
 HEADER = "Frequency,Median Mag,Phase (Rad),-1 Sigma Mag,-1 Sigma Phase,+1 Sigma Mag,+1 Sigma Phase"
 BAND = 20, 1024

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from askance.errors import InputError
-from askance.gw.detectors import DETECTORS, Network, sidereal_time
+from askance.gw.data.detectors import DETECTORS, Network, sidereal_time
 
 pytestmark = pytest.mark.usefixtures("float64")
 TRIGGERS = [1126259462.41, 1239082262.17, 1400000000.3]

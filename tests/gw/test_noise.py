@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.signal import welch
 
 from askance.errors import InputError
-from askance.gw.design import design_spectrum, simulate_noise
-from askance.gw.noise import estimate_spectrum
-from askance.gw.segment import condition
-from askance.gw.spectrum import Spectrum, read_spectrum
+from askance.gw.data.design import design_spectrum, simulate_noise
+from askance.gw.data.noise import estimate_spectrum
+from askance.gw.data.segment import condition
+from askance.gw.data.spectrum import Spectrum, read_spectrum
 
 DESIGN = design_spectrum("H1")
 FREQUENCY = np.arange(10.0, 101)

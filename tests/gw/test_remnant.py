@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from askance.errors import InputError
-from askance.gw.remnant import Remnant
-from askance.gw.remnant_training import (
+from askance.gw.waveform.remnant import Remnant
+from askance.gw.waveform.remnant_training import (
     OUTLIER,
     Simulations,
     fit_remnant,

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askance.errors import InputError
-from askance.gw.design import design_spectrum, simulate_noise
-from askance.gw.segment import Segment, condition, span_needed
-from askance.gw.spectrum import Spectrum, read_spectrum
-from askance.gw.strain import Flag, Strain
-from askance.gw.strain_file import read_strain
+from askance.gw.data.design import design_spectrum, simulate_noise
+from askance.gw.data.segment import Segment, condition, span_needed
+from askance.gw.data.spectrum import Spectrum, read_spectrum
+from askance.gw.data.strain import Flag, Strain
+from askance.gw.data.strain_file import read_strain
 
 START, TRIGGER, RATE = 1_200_000_000, 1_200_000_016.41, 2048
 DESIGN = design_spectrum("aLIGO")

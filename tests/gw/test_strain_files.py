@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from askance.errors import InputError
-from askance.gw.open_data import HOST_VARIABLE, fetch_event
-from askance.gw.strain import Strain
-from askance.gw.strain_file import describe_strain, is_strain_file, read_strain
+from askance.gw.data.open_data import HOST_VARIABLE, fetch_event
+from askance.gw.data.strain import Strain
+from askance.gw.data.strain_file import describe_strain, is_strain_file, read_strain
 
 START, RATE = 1126259446, 1024
 VALUES = 1e-21 * np.random.default_rng(0).standard_normal(8 * RATE)
@@ -165,7 +165,7 @@ def test_frames_without_a_reader_say_what_to_install_and_restyle_nothing(tmp_pat
     script = """
 import sys, matplotlib
 sys.modules.update(dict.fromkeys(["lal", "lalframe", "LDAStools", "framel"]))
-import askance.gw.segment, askance.gw.open_data, askance.gw.strain_file as files
+import askance.gw.data.segment, askance.gw.data.open_data, askance.gw.data.strain_file as files
 assert not {"gwpy", "gwosc", "astropy", "scipy.signal"} & set(sys.modules)
 style = matplotlib.rcParams["font.size"], matplotlib.rcParams["axes.grid"]
 try:

@@ -13,9 +13,9 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 import askance
-from askance.gw.axes import MODES
-from askance.gw.calibration import Calibration
-from askance.gw.fast_path import FastPath
+from askance.gw.distortions.calibration import Calibration
+from askance.gw.likelihood.fast_path import FastPath
+from askance.gw.waveform.axes import MODES
 from askance.inference.parameters import evaluate
 from askance.inference.smc import weigh
 
@@ -266,7 +266,7 @@ def test_a_glitch_that_outshines_the_signal_raises_an_alarm(segment, plain):
 
 
 def test_too_few_nodes_are_noticed_and_mended(plain):
-    from askance.gw.node_choice import choose_nodes
+    from askance.gw.likelihood.node_choice import choose_nodes
 
     term, samples = plain.terms[0], near_truth(500)
     path = term.path

@@ -111,7 +111,7 @@ def test_a_waveform_that_breaks_the_rules_is_refused(segment, function, cause):
 def test_a_users_waveform_is_fitted_with_systematics(segment, float64, tmp_path):
     from dataclasses import replace
 
-    from askance.gw.detectors import Network
+    from askance.gw.data.detectors import Network
 
     fixed = {"mass_ratio": 1.0, "ra": 1.0, "dec": 0.5, "psi": 0.2, "geocent_time": TRIGGER}
     truth = {"chirp_mass": 40.0, "luminosity_distance": 600.0, "phase": 2.0}

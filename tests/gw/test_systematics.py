@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askance.errors import InputError
-from askance.gw.axes import MODES
-from askance.gw.systematics import LARGEST_PHASE, read_systematics
+from askance.gw.distortions.systematics import LARGEST_PHASE, read_systematics
+from askance.gw.waveform.axes import MODES
 from askance.inference.priors import Priors
 
 pytestmark = pytest.mark.usefixtures("float64")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 
 import askance
-from askance.gw.angles import polarization_factors
-from askance.gw.axes import MODES, ORDERS
-from askance.gw.pairs import turn
+from askance.gw.waveform.angles import polarization_factors
+from askance.gw.waveform.axes import MODES, ORDERS
+from askance.gw.waveform.pairs import turn
 
 BINARY = {"mass_ratio": 0.25, "chi_1": 0.3, "chi_2": -0.2}
 VIEW = {"chirp_mass": 20.0, "luminosity_distance": 400.0, "theta_jn": 1.1, "phase": 0.7}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import askance
-from askance.gw.axes import MODES, ORDERS
-from askance.gw.waveform_training import SHARES, Simulation, in_frequency
+from askance.gw.waveform.axes import MODES, ORDERS
+from askance.gw.waveform.waveform_training import SHARES, Simulation, in_frequency
 
 
 def test_the_transform_of_a_chirp_is_its_integral():
@@ -36,7 +36,7 @@ def test_the_transform_of_a_chirp_is_its_integral():
 
 
 def test_light_curves_and_strain_refuse_each_others_surrogates():
-    from askance.gw.catalogue import load_binary_model
+    from askance.gw.waveform.catalogue import load_binary_model
     from askance.lightcurve.catalogue import load_model
 
     with pytest.raises(askance.InputError, match="surrogate of waveforms"):

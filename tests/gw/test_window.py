@@ -12,12 +12,12 @@ from scipy.linalg import block_diag, cholesky, eigh, solve_triangular, toeplitz
 
 from askance.errors import InputError
 from askance.gaussian import LowRankUpdate
-from askance.gw.design import design_spectrum, simulate_noise
-from askance.gw.passband import Passband
-from askance.gw.spectrum import Spectrum, read_spectrum
-from askance.gw.strain import Strain
-from askance.gw.strain_file import read_strain
-from askance.gw.window import condition_window, span_needed
+from askance.gw.data.design import design_spectrum, simulate_noise
+from askance.gw.data.passband import Passband
+from askance.gw.data.spectrum import Spectrum, read_spectrum
+from askance.gw.data.strain import Strain
+from askance.gw.data.strain_file import read_strain
+from askance.gw.data.window import condition_window, span_needed
 
 pytestmark = pytest.mark.usefixtures("float64")
 START, TRIGGER, RATE = 1_200_000_000, 1_200_000_016.41, 2048

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from askance.cli import app
-from askance.gw.catalogue import BUILT_IN
+from askance.gw.waveform.catalogue import BUILT_IN
 
 
 def show(*arguments):

@@ -10,7 +10,7 @@ import pytest
 from scipy.signal import hilbert
 
 import askance
-from askance.gw.detectors import Network
+from askance.gw.data.detectors import Network
 from askance.inference.result import interval
 from askance.report import page
 from askance.report.budget import frozen_shifts

@@ -7,16 +7,16 @@ import numpy as np
 from jax import Array
 from scipy.stats import chi2
 
-from askance.gw.dense import DenseLikelihood
-from askance.gw.fast_path import FastPath
-from askance.gw.node_choice import modes_at
-from askance.gw.nodes import NODE_BATCH
+from askance.gw.data.detectors import EARTH_RADIUS
+from askance.gw.data.segment import Segment
+from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.fast_path import FastPath
+from askance.gw.likelihood.node_choice import modes_at
+from askance.gw.likelihood.nodes import NODE_BATCH
 from askance.gw.search import Pilot
-from askance.gw.segment import Segment
-from askance.gw.signal import EARTH_RADIUS
 from askance.inference.findings import Finding
 from askance.inference.parameters import evaluate
-from askance.inference.problem import Point
+from askance.inference.target import Point
 
 _WEAK = 8.0
 # Noise alone rarely adds this much, for each detector, to an incoherent squared ratio.

@@ -17,14 +17,14 @@ import numpy as np
 from jax import Array
 
 from askance.compilation import stored
-from askance.gw.axes import ORDERS
-from askance.gw.nodes import NodeLikelihood, Overlaps
-from askance.gw.pairs import turn
+from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps
 from askance.gw.search import Pilot
-from askance.gw.signal import Point, Signal
+from askance.gw.waveform.axes import ORDERS
+from askance.gw.waveform.pairs import turn
+from askance.gw.waveform.signal import Point, Signal
 from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
-from askance.inference.problem import LogLikelihood, Placed
+from askance.inference.target import LogLikelihood, Placed
 
 # The last two of these follow a trend in those before them.
 _INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")

@@ -4,10 +4,10 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from askance.gw.axes import total_mass
-from askance.gw.nodes import NodeLikelihood
-from askance.gw.remnant import Remnant
-from askance.gw.signal import Point
+from askance.gw.likelihood.nodes import NodeLikelihood
+from askance.gw.waveform.axes import total_mass
+from askance.gw.waveform.remnant import Remnant
+from askance.gw.waveform.signal import Point
 from askance.inference.cosmology import RedshiftFromDistance
 
 _MASSES = ("chirp_mass", "mass_1", "mass_2", "total_mass", "final_mass")

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from askance.errors import InputError, located, suggest
-from askance.gw.function_waveform import FunctionWaveform
-from askance.gw.model import BinaryModel
+from askance.gw.data.detectors import EARTH_RADIUS
+from askance.gw.data.segment import Segment
+from askance.gw.data.stretch import Stretch
+from askance.gw.distortions.systematics import WaveformSystematics
 from askance.gw.reach import (
     HEAVIEST,
     Limit,
@@ -15,10 +17,8 @@ from askance.gw.reach import (
     segment_limit,
     simulated_limit,
 )
-from askance.gw.segment import Segment
-from askance.gw.signal import EARTH_RADIUS
-from askance.gw.stretch import Stretch
-from askance.gw.systematics import WaveformSystematics
+from askance.gw.waveform.function_waveform import FunctionWaveform
+from askance.gw.waveform.model import BinaryModel
 from askance.inference.cosmology import FROM_DISTANCE
 from askance.inference.distributions import UniformComovingVolume
 from askance.inference.findings import Finding

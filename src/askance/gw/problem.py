@@ -8,27 +8,27 @@ import jax.numpy as jnp
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.gw import axes
-from askance.gw.budget import measured_distortions
-from askance.gw.calibration import Calibration
-from askance.gw.calibrations import Calibrations
-from askance.gw.catalogue import load_binary_model
 from askance.gw.coordinates import binary_coordinates
-from askance.gw.dense import DenseLikelihood
+from askance.gw.data.detectors import Network
+from askance.gw.data.segment import Segment
+from askance.gw.data.stretch import Stretch
 from askance.gw.derived import Derived
-from askance.gw.detectors import Network
-from askance.gw.distortion import Distortion
-from askance.gw.fast_path import FIRST_TOLERANCE, FastPath, examples_from
-from askance.gw.model import BinaryModel
-from askance.gw.node_choice import Examples, choose_nodes
+from askance.gw.distortions.budget import measured_distortions
+from askance.gw.distortions.calibration import Calibration
+from askance.gw.distortions.calibrations import Calibrations
+from askance.gw.distortions.distortion import Distortion
+from askance.gw.distortions.systematics import WaveformSystematics, read_systematics
+from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.fast_path import FIRST_TOLERANCE, FastPath
+from askance.gw.likelihood.node_choice import Examples, choose_nodes
 from askance.gw.parameters import NATURAL_EDGES, resolve_parameters, stated_priors
 from askance.gw.reach import fade_in
-from askance.gw.search import Pilot, search
-from askance.gw.segment import Segment
-from askance.gw.signal import Signal, Waveform
-from askance.gw.stretch import Stretch
-from askance.gw.systematics import WaveformSystematics, read_systematics
+from askance.gw.search import Pilot, examples_from, search
 from askance.gw.term import StrainTerm
+from askance.gw.waveform import axes
+from askance.gw.waveform.catalogue import load_binary_model
+from askance.gw.waveform.model import BinaryModel
+from askance.gw.waveform.signal import Signal, Waveform
 from askance.gw.windowing import window_offsets, within_window
 from askance.inference.cosmology import RedshiftFromDistance
 from askance.inference.findings import Finding

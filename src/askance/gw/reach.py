@@ -8,13 +8,14 @@ import numpy as np
 from jax import Array
 
 from askance.errors import InputError
-from askance.gw import axes
-from askance.gw.axes import SOLAR_MASS
-from askance.gw.catalogue import built_in
-from askance.gw.model import BinaryModel
-from askance.gw.modes import FrequencyTable
-from askance.gw.segment import Segment
-from askance.gw.signal import EARTH_RADIUS, Point
+from askance.gw.data.detectors import EARTH_RADIUS
+from askance.gw.data.segment import Segment
+from askance.gw.waveform import axes
+from askance.gw.waveform.axes import SOLAR_MASS
+from askance.gw.waveform.catalogue import built_in
+from askance.gw.waveform.model import BinaryModel
+from askance.gw.waveform.modes import FrequencyTable
+from askance.gw.waveform.signal import Point
 from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
 

@@ -16,10 +16,12 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
 from askance.compilation import compiled
-from askance.gw import axes
-from askance.gw.dense import DenseLikelihood
+from askance.gw.data.detectors import EARTH_RADIUS
 from askance.gw.derived import intrinsic
-from askance.gw.signal import EARTH_RADIUS, Point, Waveform
+from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.node_choice import EXAMPLES, Examples, candidates, modes_at
+from askance.gw.waveform import axes
+from askance.gw.waveform.signal import Point, Waveform
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.priors import Priors
 
@@ -141,6 +143,21 @@ def search(dense: DenseLikelihood, priors: Priors, height: float = 100.0) -> Pil
     jitter = random.uniform(-0.5, 0.5, rows.shape) * (matched.times[1] - matched.times[0])
     snr = np.sqrt(np.take_along_axis(squares, rows[..., None], axis=2)[..., 0].astype(float))
     return Pilot(points, matched.times[rows] + jitter, snr, power, matched.times, profile)
+
+
+def examples_from(pilot: Pilot, dense: DenseLikelihood) -> Examples:
+    """The pilot's draws, as loud as the data allow and at inclinations that bring out all modes."""
+    rows = np.linspace(0, len(pilot.snr) - 1, EXAMPLES).astype(int)
+    points = {name: values[rows] for name, values in pilot.points.items()}
+    arrivals = pilot.arrivals[rows]
+    points["geocent_time"] = dense.signal.trigger_time + arrivals.mean(axis=1)
+    bins, weights = candidates(dense)
+    norms = np.sqrt(np.abs(modes_at(dense, points, bins)[0][:, 0]) ** 2 @ weights.T)
+    angles = {"theta_jn": np.resize([0.6, 1.0, 1.3], len(rows))}
+    plus, cross = evaluate(dense.signal.waveform.polarization, angles, hastily=True)
+    sizes = np.hypot(np.abs(plus), np.abs(cross))
+    gains = ((pilot.snr[rows] + 1) / np.maximum(norms, 1e-30))[..., None] * sizes[:, None]
+    return Examples(points, arrivals, gains / sizes[:, None, :1])
 
 
 @compiled

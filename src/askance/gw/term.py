@@ -9,17 +9,18 @@ import jax
 import numpy as np
 from jax import Array
 
-from askance.gw.budget import budget_findings
 from askance.gw.checks import signal_findings
-from askance.gw.dense import DenseLikelihood
-from askance.gw.fast_path import ACCURACY, CHECKED, FIRST_TOLERANCE, FastPath
-from askance.gw.model import BinaryModel
-from askance.gw.nodes import NODE_BATCH, NodeLikelihood
+from askance.gw.data.segment import Segment
+from askance.gw.distortions.budget import budget_findings
+from askance.gw.distortions.systematics import WaveformSystematics
+from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.fast_path import ACCURACY, CHECKED, FIRST_TOLERANCE, FastPath
+from askance.gw.likelihood.nodes import NODE_BATCH, NodeLikelihood
 from askance.gw.search import Pilot
-from askance.gw.segment import Segment
-from askance.gw.systematics import WaveformSystematics
+from askance.gw.waveform.model import BinaryModel
 from askance.inference.findings import Finding
-from askance.inference.problem import Approximation, Point, Term
+from askance.inference.problem import Approximation, Term
+from askance.inference.target import Point
 from askance.inference.user_function import UserFunction
 
 # After this many tries at finer nodes, the sampler gets the dense likelihood.

@@ -5,10 +5,10 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
-from askance.gw.dense import DenseLikelihood
-from askance.gw.node_choice import Bound
+from askance.gw.data.stretch import LARGEST_OFFSET, Stretch
+from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.node_choice import Bound
 from askance.gw.search import Pilot
-from askance.gw.stretch import LARGEST_OFFSET, Stretch
 from askance.inference.findings import Finding
 from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors

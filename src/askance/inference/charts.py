@@ -9,7 +9,7 @@ from jax import Array
 from jax.scipy.special import erfinv
 from scipy.special import ndtr
 
-from askance.inference.problem import normal_cdf
+from askance.inference.target import normal_cdf
 
 _KNOTS = np.linspace(-2.25, 2.25, 7)
 _SPACING = _KNOTS[1] - _KNOTS[0]

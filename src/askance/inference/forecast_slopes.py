@@ -15,7 +15,8 @@ from askance.errors import InputError
 from askance.gaussian import Covariance, Prediction
 from askance.inference.fisher import Normal, Slopes
 from askance.inference.parameters import evaluate
-from askance.inference.problem import Point, Problem
+from askance.inference.problem import Problem
+from askance.inference.target import Point
 
 ERRORS = ("model_error", "systematics")
 # A step moves the expected data by this many standard deviations.

@@ -10,7 +10,7 @@ from jax import Array
 
 from askance.inference.charts import Chart, normal_quantile
 from askance.inference.mixture import CLUSTERS, Mixture, fit_mixture
-from askance.inference.problem import Target
+from askance.inference.target import Target
 
 # Shares of the moves: fresh draws, and plain random walks. The rest are Crank-Nicolson steps.
 FRESH_SHARE, WALK_SHARE = 0.35, 0.25

@@ -13,8 +13,9 @@ import numpy as np
 from askance.errors import InputError
 from askance.inference.convergence import Convergence, judge
 from askance.inference.parameters import evaluate
-from askance.inference.problem import Problem, Target
+from askance.inference.problem import Problem
 from askance.inference.smc import Run, refuse_undefined, run_smc, weigh
+from askance.inference.target import Target
 from askance.precision import in_float64
 
 RUNS = 4

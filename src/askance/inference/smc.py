@@ -19,7 +19,7 @@ from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.moves import Herd, learn_proposal, mix
 from askance.inference.parameters import BATCH
-from askance.inference.problem import Target, Weighed
+from askance.inference.target import Target, Weighed
 
 # Each rise in temperature keeps this share of the particles effective.
 KEPT_SHARE = 0.5

@@ -12,7 +12,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from askance.inference.findings import Finding, count
 from askance.inference.parameters import BATCH, evaluate
-from askance.inference.problem import Point
+from askance.inference.target import Point
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Rows, is_dark
 from askance.lightcurve.photometry import Photometry

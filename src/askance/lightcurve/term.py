@@ -10,7 +10,8 @@ from askance.gaussian import Prediction
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import Ranges, evaluate
-from askance.inference.problem import Point, Term
+from askance.inference.problem import Term
+from askance.inference.target import Point
 from askance.lightcurve.checks import fit_findings
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Rows

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from askance.errors import InputError, located, suggest
-from askance.gw.detectors import DETECTORS, known_detectors
-from askance.gw.node_choice import Bound
+from askance.gw.data.detectors import DETECTORS, known_detectors
+from askance.gw.data.segment import Segment
+from askance.gw.likelihood.node_choice import Bound
 from askance.gw.problem import strain_problem
-from askance.gw.segment import Segment
 from askance.gw.term import StrainTerm
 from askance.inference.distributions import Uniform
 from askance.inference.parameters import evaluate

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from askance.errors import InputError, located
-from askance.gw.calibration import Calibration
-from askance.gw.calibrations import Calibrations
+from askance.gw.data.segment import Segment
+from askance.gw.distortions.calibration import Calibration
+from askance.gw.distortions.calibrations import Calibrations
 from askance.gw.parameters import stated_priors
-from askance.gw.segment import Segment
 from askance.run.injection import design_segment, model_strain, sampled_strain, with_signal
 from askance.run.loading import Finder
 from askance.run.schema import StrainSection

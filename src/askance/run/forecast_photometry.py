@@ -9,7 +9,8 @@ from askance.errors import InputError, located
 from askance.gaussian import Diagonal, Prediction
 from askance.inference.findings import Finding, count
 from askance.inference.forecast_slopes import Expectation
-from askance.inference.problem import Point, Problem
+from askance.inference.problem import Problem
+from askance.inference.target import Point
 from askance.lightcurve.bands import canonical_band_name
 from askance.lightcurve.catalogue import load_model
 from askance.lightcurve.likelihood import PhotometryLikelihood

@@ -10,14 +10,15 @@ import numpy as np
 
 from askance.errors import located
 from askance.gaussian import Diagonal, Prediction
-from askance.gw.budget import budget_findings
-from askance.gw.dense import DenseLikelihood
-from askance.gw.model import BinaryModel
+from askance.gw.distortions.budget import budget_findings
+from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.problem import systematics_for
 from askance.gw.term import StrainTerm
+from askance.gw.waveform.model import BinaryModel
 from askance.inference.findings import Finding
 from askance.inference.forecast_slopes import Expectation
-from askance.inference.problem import Point, Problem
+from askance.inference.problem import Problem
+from askance.inference.target import Point
 from askance.run.injection import model_strain, sampled_strain
 from askance.run.truth import Truth
 

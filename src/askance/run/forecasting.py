@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.gw.catalogue import load_binary_model
 from askance.gw.term import StrainTerm
+from askance.gw.waveform.catalogue import load_binary_model
 from askance.inference.findings import Finding
 from askance.inference.forecast import Forecast, make_forecast
 from askance.inference.problem import Problem

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.gw.catalogue import load_binary_model
-from askance.gw.design import design_spectrum
-from askance.gw.detectors import known_detectors
-from askance.gw.function_waveform import FunctionWaveform
-from askance.gw.model import BinaryModel
-from askance.gw.node_choice import Bound
+from askance.gw.data.design import design_spectrum
+from askance.gw.data.detectors import known_detectors
+from askance.gw.data.segment import Segment, frequencies
+from askance.gw.data.spectrum import Spectrum
+from askance.gw.data.strain import Strain, finite_number
+from askance.gw.data.transform import fourier
+from askance.gw.likelihood.node_choice import Bound
 from askance.gw.problem import dense_likelihood
-from askance.gw.segment import Segment, frequencies
-from askance.gw.spectrum import Spectrum
-from askance.gw.strain import Strain, finite_number
-from askance.gw.transform import fourier
+from askance.gw.waveform.catalogue import load_binary_model
+from askance.gw.waveform.function_waveform import FunctionWaveform
+from askance.gw.waveform.model import BinaryModel
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import check_domain, evaluate

@@ -60,8 +60,8 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
 
 
 def _truth(run: RunFile, folder: Path, find: Finder) -> "Truth":
-    from askance.gw.catalogue import load_binary_model
-    from askance.gw.strain_file import read_strain
+    from askance.gw.data.strain_file import read_strain
+    from askance.gw.waveform.catalogue import load_binary_model
     from askance.lightcurve.catalogue import load_model
     from askance.lightcurve.photometry_file import read_photometry
     from askance.run.truth import Truth
@@ -89,8 +89,8 @@ def _truth(run: RunFile, folder: Path, find: Finder) -> "Truth":
 def _strain_problem(
     run: RunFile, folder: Path, find: Finder, settings: dict, truth: "Truth | None"
 ) -> "Problem":
-    from askance.gw.catalogue import load_binary_model
     from askance.gw.problem import strain_problem
+    from askance.gw.waveform.catalogue import load_binary_model
     from askance.run.design_run import injected_segment
     from askance.run.strain import load_calibration, load_segment
 

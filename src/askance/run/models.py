@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, suggest
-from askance.gw import catalogue as waveforms
+from askance.gw.waveform import catalogue as waveforms
 from askance.lightcurve import catalogue as light_curves
 from askance.surrogate.storage import WAVEFORMS, kind_of
 

@@ -11,7 +11,7 @@ import numpy as np
 from askance.errors import InputError
 
 if TYPE_CHECKING:
-    from askance.gw.model import BinaryModel
+    from askance.gw.waveform.model import BinaryModel
     from askance.lightcurve.spectral_model import SpectralModel
 
 
@@ -25,7 +25,7 @@ def describe_file(path: Path, as_csv: bool) -> str:
         from askance.run.loading import load_run
 
         return problem_text(load_run(path))
-    from askance.gw.strain_file import describe_strain, is_strain_file
+    from askance.gw.data.strain_file import describe_strain, is_strain_file
 
     if is_strain_file(path):
         if as_csv:
@@ -62,7 +62,7 @@ def _photometry(path: Path, as_csv: bool) -> str:
 
 
 def _surrogate(path: Path) -> str:
-    from askance.gw.model import BinaryModel
+    from askance.gw.waveform.model import BinaryModel
     from askance.run.models import load_model
 
     model = load_model(path if path.exists() else str(path))
@@ -70,7 +70,7 @@ def _surrogate(path: Path) -> str:
 
 
 def _waveforms(model: "BinaryModel") -> str:
-    from askance.gw.axes import LOWEST_ORBITAL_FREQUENCY, MODES, SOLAR_MASS, TIMES
+    from askance.gw.waveform.axes import LOWEST_ORBITAL_FREQUENCY, MODES, SOLAR_MASS, TIMES
     from askance.report.text import table
 
     lowest = LOWEST_ORBITAL_FREQUENCY / (np.pi * SOLAR_MASS)  # Hz at one solar mass

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from askance.errors import InputError, located
-from askance.gw import window
-from askance.gw.calibration import Calibration, read_calibration
-from askance.gw.design import DESIGNS, design_spectrum
-from askance.gw.detectors import known_detectors
-from askance.gw.segment import Segment, condition, frequencies, span_needed
-from askance.gw.spectrum import Spectrum, read_spectrum
-from askance.gw.strain import Strain
-from askance.gw.strain_file import read_strain
-from askance.gw.stretch import Stretch
+from askance.gw.data import window
+from askance.gw.data.design import DESIGNS, design_spectrum
+from askance.gw.data.detectors import known_detectors
+from askance.gw.data.segment import Segment, condition, frequencies, span_needed
+from askance.gw.data.spectrum import Spectrum, read_spectrum
+from askance.gw.data.strain import Strain
+from askance.gw.data.strain_file import read_strain
+from askance.gw.data.stretch import Stretch
+from askance.gw.distortions.calibration import Calibration, read_calibration
 from askance.run.loading import Finder
 from askance.run.schema import StrainSection
 
@@ -85,7 +85,7 @@ def load_spectra(section: StrainSection, find: Finder) -> dict[str, Spectrum]:
 
 
 def _fetched(section: StrainSection, span: Span) -> tuple[Mapping[str, Strain], float]:
-    from askance.gw.open_data import fetch_event
+    from askance.gw.data.open_data import fetch_event
 
     if section.files or section.channels:
         raise InputError("strain.event: give an event, or files and channels, but not both.")

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from jax import Array
 
-from askance.gw.axes import SOLAR_MASS, TIMES, total_mass
-from askance.gw.dense import DenseLikelihood
-from askance.gw.model import BinaryModel
+from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.term import StrainTerm
+from askance.gw.waveform.axes import SOLAR_MASS, TIMES, total_mass
+from askance.gw.waveform.model import BinaryModel
 from askance.inference.model_error import CHANNELS
 from askance.inference.parameters import evaluate
-from askance.inference.problem import Point
+from askance.inference.target import Point
 
 _RINGDOWN = 100.0  # M
 

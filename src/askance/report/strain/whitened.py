@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from askance.gw.segment import Segment
+from askance.gw.data.segment import Segment
 from askance.report.canvas import INK, MODEL, MUTED, name_panel, panels
 from askance.report.strain.fitted import FittedStrain
 

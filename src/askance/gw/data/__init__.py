@@ -1,0 +1,1 @@
+"""Detectors, strain, noise spectra and conditioning."""

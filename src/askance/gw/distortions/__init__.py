@@ -1,0 +1,1 @@
+"""Smooth errors of strain: systematics, their default budget, and calibration."""

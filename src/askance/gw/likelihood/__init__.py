@@ -1,0 +1,1 @@
+"""The likelihood of strain: dense, and fast in either domain."""

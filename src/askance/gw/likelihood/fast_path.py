@@ -1,0 +1,148 @@
+"""Making a fast likelihood for a set of examples, and holding it against the dense one."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from askance.gw.distortions.distortion import Scaled
+from askance.gw.likelihood.binning import bin_likelihood
+from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.node_choice import (
+    EXAMPLES,
+    Examples,
+    Grid,
+    candidates,
+    choose_nodes,
+)
+from askance.gw.likelihood.nodes import NODE_BATCH, NodeLikelihood
+from askance.gw.waveform.signal import Point, Signal
+from askance.inference.parameters import evaluate
+
+# The most that ln L may differ from the dense one with every direction of the error.
+ACCURACY = 0.05
+# What is aimed at, for the nodes and for the variance of the directions that are left out.
+FIRST_TOLERANCE = 0.008
+CHECKED = 96
+_LEAST_DIRECTIONS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class FastPath:
+    """`whole` has every direction of the error, and `dense` those that matter to these data.
+
+    `names` are the parameters that they read.
+    """
+
+    names: tuple[str, ...]
+    whole: DenseLikelihood
+    dense: DenseLikelihood
+    examples: Examples
+    grid: Grid
+    best_fit: Point | None
+    binned: NodeLikelihood
+
+    @classmethod
+    def of(
+        cls,
+        names: tuple[str, ...],
+        whole: DenseLikelihood,
+        examples: Examples,
+        grid: Grid,
+        best_fit: Point | None = None,
+    ) -> "FastPath":
+        dense = _leading(whole, examples, grid.tolerance) if whole.form == "correlated" else whole
+        binned = bin_likelihood(dense, grid, best_fit)
+        return cls(names, whole, dense, examples, grid, best_fit, binned)
+
+    def changed(
+        self, best_fit: Point, frozen: Point | None, error: float = 1.0, systematics: float = 1.0
+    ) -> "FastPath":
+        """On the same nodes, with the error frozen otherwise, or with errors multiplied."""
+
+        def change(dense: DenseLikelihood) -> DenseLikelihood:
+            if error != 1:
+                dense = dense.with_errors(error * dense.errors)
+            distortions = [
+                replace(x, sizes=Scaled.of(x.sizes, systematics)) for x in dense.distortions
+            ]
+            return replace(dense, frozen=frozen, distortions=tuple(distortions))
+
+        dense = change(self.dense)
+        binned = bin_likelihood(dense, self.grid, best_fit)
+        return replace(self, whole=change(self.whole), dense=dense, binned=binned)
+
+    def refined(self, samples: Point, tolerance: float) -> "FastPath":
+        """With nodes and directions chosen for a posterior as well as for the first examples."""
+        chosen = self.spread(samples, EXAMPLES)
+        points = {name: chosen[name] for name in self.examples.points}
+        added = Examples(points, *evaluate(_InDetectors(self.dense.signal), chosen))
+        examples = jax.tree.map(lambda *parts: np.concatenate(parts), self.examples, added)
+        grid = choose_nodes(self.whole, examples, tolerance)
+        return FastPath.of(self.names, self.whole, examples, grid, self.best_fit)
+
+    def binning_error(self, samples: Point) -> float:
+        """The largest difference in ln L from `dense`, at some of a posterior's samples."""
+        points = self.spread(samples, CHECKED)
+        fast = evaluate(self.binned, points, NODE_BATCH)
+        return float(np.abs(fast - evaluate(self.dense, points, batch=None)).max())
+
+    def truncation_error(self, samples: Point) -> float:
+        """The most that the directions which were left out would add to ln L or take from it."""
+        if self.whole.form != "correlated":
+            return 0.0
+        points = self.spread(samples, CHECKED)
+        complete = replace(self.binned, signal=self.whole.signal)
+        if self.whole.frozen:
+            complete = bin_likelihood(self.whole, self.grid, None)
+        values = evaluate(complete, points, batch=None, hastily=True)
+        return float(np.abs(values - evaluate(self.binned, points, NODE_BATCH)).max())
+
+    def spread(self, samples: Point, count: int) -> dict[str, np.ndarray]:
+        """Points from all over a posterior, and first those at its extremes."""
+        columns = [samples[name] for name in (*self.examples.points, "luminosity_distance", "dec")]
+        extremes = [pick(column) for column in columns for pick in (np.argmin, np.argmax)]
+        even = np.linspace(0, len(columns[0]) - 1, max(count - len(extremes), count // 2))
+        rows = np.concatenate([extremes, even.astype(int)])[:count]
+        return {name: np.asarray(samples[name])[rows] for name in self.names}
+
+
+class _InDetectors(NamedTuple):
+    signal: Signal
+
+    def __call__(self, point: Point) -> tuple[Array, Array]:
+        gains = self.signal.gains(point) * self.signal.orientation(point)[None]
+        return self.signal.arrivals(point), jnp.abs(gains.value)
+
+
+class _ErrorGram(NamedTuple):
+    """<U|U> over all R directions, summed over the modes. `weights` are (J, C)."""
+
+    signal: Signal
+    frequency: np.ndarray
+    weights: np.ndarray
+
+    def __call__(self, point: Point) -> Array:
+        modes = self.signal.modes(point, jnp.asarray(self.frequency))
+        error = self.signal.waveform.error(modes) * (modes.weight * jnp.sqrt(self.weights))[None]
+        rows = error.map(lambda x: x.reshape(len(x), -1))
+        return rows.real @ rows.real.T + rows.imag @ rows.imag.T
+
+
+def _leading(whole: DenseLikelihood, examples: Examples, tolerance: float) -> DenseLikelihood:
+    """With the fewest directions of the error that leave a variance of `tolerance` in the rest."""
+    bins, weights = candidates(whole, 160)
+    frequency, grams = np.asarray(whole.frequency)[bins], []
+    for i, gains in enumerate(examples.gains):
+        point = {name: values[i] for name, values in examples.points.items()}
+        point |= {name: np.asarray(whole.frozen[name]) for name in point if whole.frozen}
+        gram = _ErrorGram(whole.signal, frequency, gains.T**2 @ weights)
+        grams.append(evaluate(gram, point, hastily=True))
+    directions = np.linalg.eigh(np.mean(grams, axis=0))[1][:, ::-1]
+    variances = np.sum(np.array(grams) @ directions * directions, axis=1)
+    remaining = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1].max(axis=0)
+    count = max(_LEAST_DIRECTIONS, np.sum(remaining > tolerance))
+    return whole.with_errors(whole.errors @ directions[:, :count])

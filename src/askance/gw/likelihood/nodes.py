@@ -1,0 +1,122 @@
+"""What the fast likelihoods share: the signal at a few frequencies, over a reference's phase.
+
+That ratio is smooth in frequency, mode by mode, and so is a spline through N nodes. Every inner
+product is then a sum over the nodes, with weights that are computed once.
+"""
+
+import abc
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from askance.compilation import stored
+from askance.gw.distortions.distortion import Distortion
+from askance.gw.waveform.modes import Modes
+from askance.gw.waveform.pairs import Pair, turn
+from askance.gw.waveform.signal import Point, Signal
+
+# As many points as keep their arrays in the processor's cache.
+NODE_BATCH = 32
+
+
+class Nodes(NamedTuple):
+    """They were chosen for steps of phase (D, N - 1) and a loudness <h|h> up to these."""
+
+    frequency: Any  # (N,)
+    phase: Any  # (J, N), the reference's
+    arrivals: Any  # (D,), the reference's
+    delay_weights: Any  # (N,), from a change in the main mode's phase to the delay that it mimics
+    steps: Any
+    loudness: Any
+
+
+class Overlaps(NamedTuple):
+    """At a phase of 0 and 1 Mpc: (d|h_j), (J,), and (h_j|h_j'), (J, J), both complex."""
+
+    with_data: Pair
+    with_each_other: Pair
+
+    def turned(self, by: Pair) -> tuple[Array, Array]:
+        """<d|h> and <h|h>, with each mode multiplied `by` a number."""
+        pairs = (by[:, None] * by.conj()[None]).dot(self.with_each_other)
+        return jnp.sum(by.conj().dot(self.with_data)), jnp.sum(pairs)
+
+
+class Seen(NamedTuple):
+    """A signal at the nodes, before its phase and distance are chosen."""
+
+    modes: Modes
+    gains: Pair  # (D, J)
+    lags: Array  # (D, N): the phase from arriving later than the reference
+    delays: Pair  # (D, N): exp(i lags)
+    carrier: Pair  # (J, N): what turns a content into the mode over the reference's phase
+    values: Pair  # (J, N)
+
+
+class View(eqx.Module):
+    """The likelihood at points that differ only in phase, distance and systematics."""
+
+    likelihood: "NodeLikelihood"
+    seen: Seen
+    overlaps: Overlaps
+    work: Any
+
+    def __call__(self, point: Point) -> Array:
+        return self.likelihood.finish(self, point)
+
+
+class NodeLikelihood(eqx.Module):
+    """`bases` are the distortions' splines at the nodes. `varies` is said of the model's error."""
+
+    signal: Signal
+    nodes: Nodes
+    distortions: tuple[Distortion, ...]
+    bases: tuple[Array, ...]
+    varies: bool = eqx.field(static=True)
+
+    def __call__(self, point: Point) -> Array:
+        return self.view(point)(point)
+
+    def emitted(self, point: Point) -> Modes:
+        return self.signal.waveform.emitted(point, self.nodes.frequency)
+
+    def mimicked_delay(self, emitted: Modes) -> Array:
+        """How much later than the reference this waveform must peak, to look most like it."""
+        return jnp.sum(self.nodes.delay_weights * (emitted.phase[0] - self.nodes.phase[0]))
+
+    def view(self, point: Point, emitted: Modes | None = None) -> View:
+        signal, nodes = self.signal, self.nodes
+        modes = signal.faded(emitted or self.emitted(point), point)
+        carrier = modes._replace(phase=modes.phase - nodes.phase).carrier
+        lags = -2 * np.pi * jnp.outer(signal.arrivals(point) - nodes.arrivals, nodes.frequency)
+        values = stored(carrier * modes.content)
+        seen = Seen(modes, signal.gains(point), lags, stored(turn(lags)), carrier, values)
+        return View(self, seen, *self.overlaps(seen))
+
+    def loudness(self, point: Point) -> Array:
+        """<h|h>."""
+        return self.view(point).overlaps.turned(self.signal.orientation(point))[1]
+
+    def attempt(self, point: Point) -> tuple[Array, Array]:
+        """The value, and whether the point is like those that the nodes were chosen for."""
+        view = self.view(point)
+        drift = view.seen.modes.phase[0] - self.nodes.phase[0]
+        is_near = jnp.all(jnp.abs(jnp.diff(drift[None] + view.seen.lags)) <= self.nodes.steps)
+        loudness = view.overlaps.turned(self.signal.orientation(point))[1]
+        return view(point), is_near & (loudness <= self.nodes.loudness)
+
+    def error_columns(self, seen: Seen, turned: Pair) -> Pair:
+        """(K, J, N), like `seen.values` turned."""
+        error = self.signal.waveform.error(seen.modes)
+        return stored(error * stored(seen.carrier * turned[:, None])[None])
+
+    @abc.abstractmethod
+    def overlaps(self, seen: Seen) -> tuple[Overlaps, Any]:
+        """And whatever else `finish` needs."""
+
+    @abc.abstractmethod
+    def finish(self, view: View, point: Point) -> Array:
+        """The logarithm of the likelihood ratio."""

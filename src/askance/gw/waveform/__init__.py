@@ -1,0 +1,1 @@
+"""Waveforms, their errors, and how detectors see them."""

@@ -1,0 +1,139 @@
+"""A Problem's likelihood as a pytree, and as the sampler sees it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.special import erfc
+
+from askance.inference.parameters import (
+    evaluate,
+    is_within,
+)
+from askance.inference.priors import Priors
+from askance.precision import is_traced
+
+Point = Mapping[str, Any]
+Derivation = Callable[[Point], dict[str, Array]]
+
+
+class LogLikelihood(eqx.Module):
+    """The sum of the terms, at scalar values of the sampled and fixed parameters."""
+
+    terms: tuple[Callable[[Point], Array], ...]
+    derivations: tuple[Derivation, ...]
+    domain: tuple[tuple[str, tuple[float, float]], ...] = eqx.field(static=True)
+    batch: int = eqx.field(static=True)
+
+    def complete(self, point: Point) -> dict[str, Array]:
+        values = dict(point)
+        for derive in self.derivations:
+            values |= derive(values)
+        return values
+
+    def __call__(self, point: Point) -> Array:
+        values = self.complete(point)
+        return self.total([term(values) for term in self.terms], values)
+
+    def total(self, by_term: Sequence[Array], values: Point) -> Array:
+        total = sum(by_term, jnp.zeros(()))
+        for name, ends in self.domain:
+            total = jnp.where(is_within(values[name], values[name], ends), total, -jnp.inf)
+        return total
+
+
+class Guarded(eqx.Module):
+    """A fast likelihood where it holds, and its exact twin elsewhere."""
+
+    attempts: tuple[Callable[[Point], tuple[Array, Array]] | None, ...]
+    exact: LogLikelihood
+
+    def attempt(self, point: Point) -> tuple[Array, Array]:
+        """The fast value, and whether it holds."""
+        values = self.exact.complete(point)
+        pairs = zip(self.attempts, self.exact.terms, strict=True)
+        tried = [fast(values) if fast else (exact(values), True) for fast, exact in pairs]
+        by_term, holds = zip(*tried, strict=True)
+        return self.exact.total(by_term, values), jnp.all(jnp.array(holds))
+
+    def __call__(self, point: Point) -> Array:
+        value, holds = self.attempt(point)
+        return jax.lax.cond(holds, lambda: value, lambda: self.exact(point))
+
+    def at(self, values: Mapping[str, Any]) -> Any:
+        if is_traced((values, jax.device_put(0.0))):
+            return evaluate(self, values, batch=None)
+        result, holds = evaluate(self.attempt, values, self.exact.batch)
+        if np.all(holds):
+            return result
+        if not np.ndim(holds):
+            return evaluate(self.exact, values)
+        rest = {name: x[~holds] if x.ndim else x for name, x in values.items()}
+        result[~holds] = evaluate(self.exact, rest, batch=None)
+        return result
+
+
+class Placed(NamedTuple):
+    """The sampled and fixed parameters that a point of the unit cube stands for.
+
+    `log_weight` is of their prior density over the density with which the cube gives them.
+    `likelihood` serves this point, and may reuse what was computed to place it.
+    """
+
+    point: dict[str, Array]
+    log_weight: Array | float
+    likelihood: LogLikelihood
+
+
+Coordinates = Callable[[Array, LogLikelihood], Placed]
+
+
+class Weighed(NamedTuple):
+    log_weight: Any
+    is_allowed: Any  # by the constraints
+    log_likelihood: Any
+    sampled: Any  # the sampled parameters, in the order of their priors
+
+
+class Target(eqx.Module):
+    """What the sampler sees: standard normal positions, and a weight whose mean is the evidence.
+
+    By default positions stand for the priors' quantiles, and the weight is the likelihood.
+    """
+
+    priors: Priors = eqx.field(static=True)
+    likelihood: LogLikelihood
+    coordinates: Coordinates | None = None
+
+    @property
+    def dimension(self) -> int:
+        return len(self.priors.sampled)
+
+    def __call__(self, position: Array) -> Weighed:
+        return self.in_unit_cube(normal_cdf(position))
+
+    def in_unit_cube(self, quantiles: Array) -> Weighed:
+        place = self.coordinates or self._by_priors
+        point, log_weight, likelihood = place(_inside(quantiles), self.likelihood)
+        value, is_allowed = likelihood(point), self.priors.allows(likelihood.complete(point))
+        sampled = jnp.stack([point[name] for name in self.priors.sampled])
+        return Weighed(value + log_weight, is_allowed, value, sampled)
+
+    def _by_priors(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
+        values = jnp.unstack(self.priors.quantile(quantiles))
+        point = dict(zip(self.priors.sampled, values, strict=True))
+        point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
+        return Placed(point, 0.0, likelihood)
+
+
+def _inside(quantiles: Array) -> Array:
+    return jnp.clip(quantiles, 1e-300, 1 - 2**-53)
+
+
+def normal_cdf(position: Array) -> Array:
+    # JAX's ndtr computes two branches for each number.
+    return 0.5 * erfc(position * -(0.5**0.5))
