@@ -80,7 +80,7 @@ class StrainTerm(Term):
 
     def refined(self, samples: Point) -> "StrainTerm | None":
         # Only some samples are checked, so the rest need a margin.
-        if self._is_unbinned or self.largest_error(samples) <= 0.6 * ACCURACY:
+        if self._is_unbinned or self.largest_error(samples) <= 0.8 * ACCURACY:
             return None
         count = self.refinements + 1
         path = self.path.refined(samples, FIRST_TOLERANCE / 4**count)
