@@ -178,7 +178,7 @@ def binary_coordinates(
 ) -> BinaryCoordinates:
     """Unless `is_narrow`, the posterior may be wider than the pilot."""
     # The pilot is wider than the posterior by a known factor; some of that is kept for safety.
-    narrowing = min(1.0, 1.2 * math.sqrt(pilot.power)) if is_narrow else 2.0
+    narrowing = min(1.0, 1.2 * math.sqrt(pilot.power)) if is_narrow else 1.5
     trends = {}
     for name in (name for name in _INTRINSIC[2:] if is_narrow and name in priors.sampled):
         design, values = np.column_stack(_Trend.terms(name, pilot.points)), pilot.points[name]

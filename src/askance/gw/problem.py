@@ -40,6 +40,8 @@ from askance.precision import in_float64
 
 # Frequencies times detectors: 128 s up to 2,048 Hz in four detectors.
 MOST_BINS = 2**20
+# A band of frequencies only roughly stands for a window, so its search is kept wide.
+_PARTIAL_HEIGHT = 40.0
 
 
 @in_float64
@@ -175,7 +177,7 @@ def _find_signal(
         return _Found(dense, pilot, examples_from(pilot, dense))
     offsets = window_offsets(data, priors, dense, pilot)
     part, note = within_window(data, offsets, dense, pilot)
-    pilot = search(part, priors) if part else pilot
+    pilot = search(part, priors, _PARTIAL_HEIGHT) if part else pilot
     samples = data.cut(offsets)
     samples = replace(samples, transfer=samples.transfer * calibrations.corrections)
     return _Found(

@@ -198,8 +198,8 @@ def _leakage(window: tuple[float, float], band: Passband) -> list[Finding]:
 
 def _loud_edge(name: str, ratio: float, band: Passband) -> list[Finding]:
     text = (
-        f"{name}: the noise that the filter passes just below {band.low:g} Hz reaches about "
-        f"{ratio:.0f} times the largest PSD within the range. All noise below is given that level."
+        f"{name}: the filter passes loud noise just below {band.low:g} Hz, so the likelihood takes "
+        f"the PSD there as {ratio:.0f} times the largest within the range."
     )
     return [Finding("note", text)] if ratio > 2 else []
 

@@ -77,7 +77,9 @@ def candidates(dense: DenseLikelihood, count: int = _CANDIDATES) -> tuple[np.nda
         # A window's noise is finite wherever the filter passes anything.
         passed = np.abs(np.asarray(dense.samples.transfer)) ** 2
         passed /= passed.max()
-        least = np.where(passed > 0.99, weights, np.inf)[:, frequency > 1.6 * frequency[0]].min(axis=1)
+        least = np.where(passed > 0.99, weights, np.inf)[:, frequency > 1.6 * frequency[0]].min(
+            axis=1
+        )
         weights = np.maximum(weights, np.where(np.isfinite(least), least, 0)[:, None] * passed)
     wanted = np.geomspace(frequency[0], frequency[-1], count)
     rows = np.unique(np.searchsorted(frequency, wanted).clip(max=len(frequency) - 1))

@@ -78,7 +78,14 @@ class StrainChapter(Chapter):
 
     def in_corner(self, names: list[str]) -> list[str]:
         known = {*names, *(["chi_eff"] if {"chi_1", "chi_2"} <= set(names) else [])}
-        shown = [name for name in _INFORMATIVE if name in known and name in self.result.samples]
+        # A window is often chosen to measure the remnant.
+        remnant = ("final_mass", "final_spin") if self.fit.window is not None else ()
+        known |= set(remnant)
+        shown = [
+            name
+            for name in (*remnant, *_INFORMATIVE)
+            if name in known and name in self.result.samples
+        ]
         shown += [name for name in names if name not in (*shown, *_ANGLES, *self.nuisance)]
         angles = [name for name in _ANGLES if name in names]
         return shown + angles if len(shown + angles) <= len(_INFORMATIVE) else shown

@@ -9,7 +9,7 @@ from jax import Array
 
 from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.term import StrainTerm
-from askance.gw.waveform.axes import SOLAR_MASS, TIMES, total_mass
+from askance.gw.waveform.axes import MODES, SOLAR_MASS, TIMES, total_mass
 from askance.gw.waveform.model import BinaryModel
 from askance.inference.model_error import CHANNELS
 from askance.inference.parameters import evaluate
@@ -28,10 +28,10 @@ class Envelopes(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    """A systematic error's standard deviations (2, C) of amplitude and phase, at nodes in Hz."""
+    """A systematic error's standard deviations (2, F), of amplitude and of phase."""
 
     name: str
-    nodes: np.ndarray
+    frequency: np.ndarray
     sizes: np.ndarray
 
 
@@ -87,8 +87,16 @@ class FittedStrain:
 
     def distortions(self) -> list[Sizes]:
         medians = {name: np.median(values) for name, values in self._samples.items()}
-        terms = self._term.path.dense.distortions
-        return [Sizes(x.name, x.nodes, np.asarray(x.sizes(medians))) for x in terms]
+        frequency, found = np.geomspace(*self.segment.frequency[[0, -1]], 200), []
+        for x in self._term.path.dense.distortions:
+            count, name = len(x.nodes), x.name
+            curves = np.asarray(x.sizes(medians))[..., None] * x.basis(frequency)
+            blocks = x.correlation[:count, :count], x.correlation[count:, count:]
+            variance = np.einsum("pcf,pcd,pdf->pf", curves, blocks, curves)
+            if self.surrogate and len(x.components) < len(MODES):
+                name = " ".join("({},{})".format(*MODES[j]) for j in x.components)
+            found.append(Sizes(name, frequency, np.sqrt(variance)))
+        return found
 
     def envelopes(self) -> Envelopes:
         """From where (2,2) enters the band, or a few cycles before the peak if that is earlier."""
