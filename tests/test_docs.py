@@ -42,7 +42,7 @@ def test_the_pages_on_gravitational_waves(tmp_path):
     names = {}
     for page in ("docs/waveforms.md", "docs/strain-fits.md"):
         (script := tmp_path / "page.py").write_text(blocks(page, "python")[0])
-        names |= runpy.run_path(script)
+        names |= runpy.run_path(str(script))
     assert 0.95 < names["final_mass"] < 1 and abs(names["strain"]["plus"]).max() > 1e-24
     # With no data, the ratio is about minus half the squared signal-to-noise ratio.
     snr = names["problem"].complete(names["point"])["network_optimal_snr"]

@@ -40,3 +40,26 @@ def test_newer_and_damaged_results_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(askance.InputError, match="cannot be read as a result"):
         askance.load_result(path)
+
+
+def test_waveform_surrogate_version_1():
+    """A coarse cut of aligned_bbh: physics first, then what it gave when it was written."""
+    model = askance.load_model(FIXTURES / "waveforms-v1.h5")
+    binary = {"mass_ratio": 1, "chi_1": 0, "chi_2": 0}
+    in_time = model.modes(binary, time=[-100, 0])[2, 2]
+    in_frequency = model.modes(binary, frequency=[0.001, 0.08])[2, 2]
+    newtonian = np.pi * np.sqrt(1 / 6) * (np.pi * 0.001) ** (-7 / 6)
+    assert abs(in_frequency.mean[0]) == pytest.approx(newtonian, rel=0.05)
+    assert in_time.mean[1] == pytest.approx(0.394, abs=0.005)
+    np.testing.assert_allclose(model.remnant(binary).mean, [0.95162, 0.68646], atol=1e-4)
+    found = (
+        in_time.mean[0],
+        in_time.std[0],
+        in_frequency.mean[1],
+        model.dynamics(binary, -100)["x"].mean[0],
+    )
+    np.testing.assert_allclose(
+        found,
+        [(0.098208373 - 0.20582543j), 0.00022855421, (7.0528235 + 2.0030552j), 0.065130835],
+        rtol=1e-6,
+    )

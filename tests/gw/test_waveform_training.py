@@ -32,7 +32,10 @@ def test_the_transform_of_a_chirp_is_its_integral():
     for row in rows:
         turn = np.exp(1j * np.outer(phase - orbital[row] * fine, ORDERS))
         expected = 0.5 * fade @ (amplitude.conj() * turn)
-        np.testing.assert_allclose(ours[:, row], expected, rtol=1e-3)
+        # The merger leaks a little into the inspiral's frequencies for m = 1, and is not followed.
+        np.testing.assert_array_less(
+            np.abs(ours[:, row] / expected - 1), 3e-4 + 5e-3 * (ORDERS == 1)
+        )
 
 
 def test_light_curves_and_strain_refuse_each_others_surrogates():
