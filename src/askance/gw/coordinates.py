@@ -19,7 +19,6 @@ from jax import Array
 from askance.compilation import stored
 from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps
 from askance.gw.search import Pilot
-from askance.gw.waveform.axes import ORDERS
 from askance.gw.waveform.pairs import turn
 from askance.gw.waveform.signal import Point, Signal
 from askance.inference.parameters import evaluate
@@ -58,6 +57,7 @@ class BinaryCoordinates(eqx.Module):
 
     priors: Priors = eqx.field(static=True)
     loudest: int = eqx.field(static=True)
+    sense: int = eqx.field(static=True)  # the main mode turns by twice the phase times this
     trends: dict[str, _Trend]
     frame: Array | None
     time: tuple[
@@ -81,16 +81,21 @@ class BinaryCoordinates(eqx.Module):
             log_weight += adopt({name: value}, log_density)
         if self.frame is not None:
             log_weight += adopt(*self._sky(unit["ra"], unit["dec"], self.frame))
-        emitted = guide.emitted(point)
+        is_turned = "phase" in unit and _is_whole(priors, "phase", math.tau) and self.sense != 0
+        # A user's waveform has its phase inside it, so it is first tried at a phase of 0.
+        is_probed = is_turned and not guide.signal.waveform.orders.any()
+        emitted = guide.emitted(point | {"phase": jnp.zeros(())} if is_probed else point)
         if "geocent_time" in unit:
             delay = guide.mimicked_delay(emitted)
             log_weight += adopt(*self._time(unit["geocent_time"], point, guide.signal, delay))
         view = guide.view(point, emitted)
-        orders = guide.signal.waveform.orders
-        if orders.any() and "phase" in unit and _is_whole(priors, "phase", math.tau):
-            phase, log_density = _phase(unit["phase"], view.overlaps)
+        if is_turned:
+            orders = np.full(2, 2 * self.sense) if is_probed else guide.signal.waveform.orders
+            phase, log_density = _phase(unit["phase"], view.overlaps, orders)
             first = priors.support("phase")[0]
             log_weight += adopt({"phase": first + (phase - first) % math.tau}, log_density)
+        if is_probed:
+            view = guide.view(point)
         if (name := "luminosity_distance") in unit:
             products = view.overlaps.turned(guide.signal.orientation(point | {name: 1.0}))
             log_weight += adopt(*_distance(unit[name], products, priors.support(name)))
@@ -118,13 +123,13 @@ class BinaryCoordinates(eqx.Module):
         return {"geocent_time": signal.trigger_time + time}, log_density
 
 
-def _phase(unit: Array, overlaps: Overlaps) -> tuple[Array, Array]:
+def _phase(unit: Array, overlaps: Overlaps, orders: np.ndarray) -> tuple[Array, Array]:
     """Near one of the two best phases, half a turn apart, by the odds that the odd modes give."""
-    main = jnp.sum(jnp.where(ORDERS == 2, overlaps.with_data.value, 0))
-    first = -jnp.angle(main) / 2
+    main = jnp.sum(jnp.where(abs(orders) == 2, overlaps.with_data.value, 0))
+    first = -jnp.angle(main) / orders[0]
 
     def height(phase: Array) -> Array:
-        with_data, loudness = overlaps.turned(stored(turn(ORDERS * phase)))
+        with_data, loudness = overlaps.turned(stored(turn(orders * phase)))
         return with_data * jnp.abs(with_data) / (2 * jnp.maximum(loudness, 1e-30))
 
     # A parabola through three points takes the other modes into account.
@@ -173,6 +178,19 @@ class _MimickedDelay(NamedTuple):
         return self.guide.mimicked_delay(self.guide.emitted(point))
 
 
+def _sense(guide: NodeLikelihood, pilot: Pilot) -> int:
+    """1 or -1, or 0 for a waveform that a phase does not turn as it would a (2,2) mode."""
+    if guide.signal.waveform.orders.any():
+        return 1
+    if "phase" not in pilot.points:
+        return 0
+    best = {name: values[0] for name, values in pilot.points.items()}
+    both = evaluate(guide.emitted, best | {"phase": np.array([0.0, 0.1])}, None, hastily=True)
+    before, after = both.content.real[:, 0] + 1j * both.content.imag[:, 0]
+    order = round(np.angle(np.vdot(before, after)) / 0.1)
+    return order // 2 if abs(order) == 2 else 0
+
+
 def binary_coordinates(
     priors: Priors, pilot: Pilot, guide: NodeLikelihood, is_narrow: bool = True
 ) -> BinaryCoordinates:
@@ -206,4 +224,4 @@ def binary_coordinates(
         cos, sin = np.cos(signal.network.sidereal_time), np.sin(signal.network.sidereal_time)
         to_sky = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         frame = jnp.asarray(np.array([seam, np.cross(baseline, seam), baseline]) @ to_sky)
-    return BinaryCoordinates(priors, loudest, trends, frame, time)
+    return BinaryCoordinates(priors, loudest, _sense(guide, pilot), trends, frame, time)

@@ -62,7 +62,10 @@ class Guarded(eqx.Module):
 
     def __call__(self, point: Point) -> Array:
         value, holds = self.attempt(point)
-        return jax.lax.cond(holds, lambda: value, lambda: self.exact(point))
+        # Without the checkpoint, a gradient fills the exact branch's arrays though it is not taken.
+        return jax.lax.cond(
+            holds, lambda: value, lambda: jax.checkpoint(lambda x: self.exact(x))(point)
+        )
 
     def at(self, values: Mapping[str, Any]) -> Any:
         if is_traced((values, jax.device_put(0.0))):

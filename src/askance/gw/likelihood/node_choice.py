@@ -119,9 +119,9 @@ def choose_nodes(dense: DenseLikelihood, examples: Examples, tolerance: float) -
         frequency=frequency[rows],
         phase=reference[:, bins[rows]],
         arrivals=examples.arrivals[0],
-        delay_weights=has_phases * shares * centred / (2 * np.pi * np.sum(shares * centred**2)),
+        delay_weights=shares * centred / (2 * np.pi * np.sum(shares * centred**2)),
         # A waveform that does not tell its phases cannot be known to be near the reference.
-        steps=np.maximum(steps, _HARMLESS_STEP) if has_phases else -np.ones_like(steps),
+        steps=np.maximum(steps, _HARMLESS_STEP) if has_phases else np.full_like(steps, np.nan),
         loudness=2 * np.einsum("dc,ctdj->t", weights, powers).max(),
     )
     return Grid(nodes, reference, np.sqrt(powers[rows].max(axis=(1, 2))).T, tolerance)

@@ -85,7 +85,11 @@ class NodeLikelihood(eqx.Module):
 
     def mimicked_delay(self, emitted: Modes) -> Array:
         """How much later than the reference this waveform must peak, to look most like it."""
-        return jnp.sum(self.nodes.delay_weights * (emitted.phase[0] - self.nodes.phase[0]))
+        drift = emitted.phase[0] - self.nodes.phase[0]
+        if not self.signal.waveform.orders.any():
+            # Its phase is in its content, and the nodes are close enough to unwrap that.
+            drift = jnp.unwrap(jnp.angle((emitted.content[0] * turn(drift)).value))
+        return jnp.sum(self.nodes.delay_weights * drift)
 
     def view(self, point: Point, emitted: Modes | None = None) -> View:
         signal, nodes = self.signal, self.nodes
@@ -104,7 +108,8 @@ class NodeLikelihood(eqx.Module):
         """The value, and whether the point is like those that the nodes were chosen for."""
         view = self.view(point)
         drift = view.seen.modes.phase[0] - self.nodes.phase[0]
-        is_near = jnp.all(jnp.abs(jnp.diff(drift[None] + view.seen.lags)) <= self.nodes.steps)
+        # The spline's squared error grows as this power of a step; the intervals share it evenly.
+        is_near = jnp.mean((jnp.diff(drift[None] + view.seen.lags) / self.nodes.steps) ** 12) <= 1
         loudness = view.overlaps.turned(self.signal.orientation(point))[1]
         return view(point), is_near & (loudness <= self.nodes.loudness)
 
