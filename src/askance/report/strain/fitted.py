@@ -87,7 +87,8 @@ class FittedStrain:
 
     def distortions(self) -> list[Sizes]:
         medians = {name: np.median(values) for name, values in self._samples.items()}
-        frequency, found = np.geomspace(*self.segment.frequency[[0, -1]], 200), []
+        band = self.segment.frequency
+        frequency, found = np.geomspace(band[0], band[-1], 200), []
         for x in self._term.path.dense.distortions:
             count, name = len(x.nodes), x.name
             curves = np.asarray(x.sizes(medians))[..., None] * x.basis(frequency)
