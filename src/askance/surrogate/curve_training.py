@@ -56,11 +56,17 @@ def train_curves(
     log_scales, standardised = zip(*scaled, strict=True)
     return {
         "degrees": degrees,
-        "weights": np.stack(weights, axis=1),
-        "components": np.stack(bases),
-        "errors": _error_factor(np.stack(standardised, axis=1), importance, rank),
+        "weights": shortened(np.stack(weights, axis=1), 32),
+        "components": shortened(np.stack(bases), 32),
+        "errors": shortened(_error_factor(np.stack(standardised, axis=1), importance, rank), 12),
         "log_scales": np.stack(log_scales, axis=-2).astype(np.float16),
     }
+
+
+def shortened(values: np.ndarray, bits: int) -> np.ndarray:
+    """Rounded to this many binary digits, so that the file compresses."""
+    digits, exponents = np.frexp(values)
+    return np.ldexp(np.round(np.ldexp(digits, bits)), exponents - bits)
 
 
 def _fit_group(
