@@ -1,8 +1,5 @@
 """A user's own function as a model: loading it, and finding the parameters that it reads."""
 
-import importlib.util
-import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +9,10 @@ import jax
 import numpy as np
 from jax import Array
 
-from askance.errors import InputError, suggest
+from askance.errors import InputError
 from askance.files import checksum
 from askance.precision import in_float64
+from askance.user_code import Source, explain
 
 
 class Traced(NamedTuple):
@@ -36,31 +34,10 @@ class UserFunction:
         """From a function or `file.py:function`, or None if `model` is neither."""
         if callable(model):
             return cls(model)
-        file, separator, name = str(model).rpartition(".py:")
-        if separator:
-            return cls.from_file(folder / f"{file}.py", name.strip())
-        if str(model).endswith(".py"):
-            raise InputError(f"name the function too, as in {model}:function.")
-        return None
-
-    @classmethod
-    @in_float64
-    def from_file(cls, path: Path, name: str) -> "UserFunction":
-        """Run the file. Arrays that it makes as it loads are float64 too."""
-        if not path.is_file():
-            raise InputError(f"there is no file {path}.")
-        spec = importlib.util.spec_from_file_location(f"askance_user_{checksum(path)[-12:]}", path)
-        assert spec is not None  # the name ends in .py
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        try:
-            # From the source itself: cached bytecode can miss an edit made within one second.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))  # noqa: S102
-        except Exception as error:
-            raise InputError(f"{path} failed to load: {_explain(error, str(path))}") from None
-        functions = {key: x for key, x in vars(module).items() if callable(x)}
-        if name not in functions:
-            raise InputError(f"{path} has no function {name!r}. {suggest(name, functions)}")
-        return cls(functions[name], path)
+        if (source := Source.named(model, folder)) is None:
+            return None
+        # Arrays that the file makes as it loads are float64 too.
+        return cls(in_float64(source.load)(), source.path)
 
     @property
     def name(self) -> str:
@@ -87,7 +64,7 @@ class UserFunction:
             hint = f" There are priors for {', '.join(offered)}." if offered else ""
             raise InputError(f"{self.name} reads {name!r}, which has no prior.{hint}") from None
         except Exception as error:
-            place = _explain(error, getattr(self.function, "__code__", call.__code__).co_filename)
+            place = explain(error, getattr(self.function, "__code__", call.__code__).co_filename)
             raise InputError(
                 f"{self.name} failed: {place}. It is called as {signature} and must compute with "
                 "jax.numpy."
@@ -132,9 +109,3 @@ class _Watched(dict):
 
     def values(self) -> Any:
         return {name: self[name] for name in self}.values()
-
-
-def _explain(error: Exception, filename: str) -> str:
-    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == filename]
-    message = str(error).strip().partition("\n")[0].rstrip(".")
-    return f"{f'line {lines[-1]}: ' if lines else ''}{type(error).__name__}: {message}"

@@ -77,6 +77,12 @@ class LightCurveModel(abc.ABC):
         """For parameters that need no prior: a value, or the ends of a uniform prior."""
         return {}
 
+    def constants(self) -> Mapping[str, float | None]:
+        """Settings of the simulator that are not parameters: the value that the model was made
+        with, or None for one that has no effect on it.
+        """
+        return {}
+
     def check_band(self, band: str | Band) -> None:  # noqa: B027
         """Refuse a band that the model could never serve."""
 

@@ -13,13 +13,13 @@ from askance.run.yaml_file import line_of, read_yaml
 _Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     """Each field's description is what an error message says it must be."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class PhotometrySection(_Section):
+class PhotometrySection(Section):
     file: str = Field(description="the path of a photometry table")
     trigger_time: float | str | datetime | date = Field(description="an MJD or an ISO time")
     time_range: list[float] | None = Field(
@@ -33,7 +33,7 @@ class PhotometrySection(_Section):
     )
 
 
-class StrainSection(_Section):
+class StrainSection(Section):
     files: dict[str, _Names] = Field({}, description="pairs, as in {H1: strain.hdf5}")
     channels: dict[str, str] = Field({}, description="pairs, as in {H1: H1:GDS-CALIB_STRAIN}")
     event: str | None = Field(None, description="the name of an event, as in GW150914")
@@ -56,10 +56,10 @@ class StrainSection(_Section):
     calibration: dict[str, str] = Field({}, description="pairs, as in {H1: envelope.txt}")
 
 
-_SECTIONS: dict[str, type[_Section]] = {"photometry": PhotometrySection, "strain": StrainSection}
+_SECTIONS: dict[str, type[Section]] = {"photometry": PhotometrySection, "strain": StrainSection}
 
 
-class RunFile(_Section):
+class RunFile(Section):
     photometry: PhotometrySection | None = Field(
         None, description="a section with `file` and `trigger_time`"
     )

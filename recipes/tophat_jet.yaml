@@ -1,0 +1,15 @@
+kind: afterglow
+name: tophat_jet
+cite: "afterglowpy: Ryan, van Eerten, Piro & Troja 2020, ApJ 896, 166"
+simulator: jets.py:tophat
+count: 32768
+parameters:
+  inclination_EM: PowerLaw(-0.35, 0, np.pi / 2)
+  thetaCore: PowerLaw(-0.7, 0.01, np.pi / 5)
+  log10_E0: [46, 57]
+  log10_n0: [-7, 3]
+  p: [2, 3]
+  log10_epsilon_e: [-4, 0]
+  log10_epsilon_B: [-8, 0]
+time_range: [0.001, 5000]
+frequency_range: [1e8, 3e19]

@@ -1,0 +1,1 @@
+"""Simulated light curves and spectra, from files as their authors publish them."""
