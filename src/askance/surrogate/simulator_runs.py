@@ -1,6 +1,8 @@
 """Running a simulator at many points, and keeping what it returns so that a rerun resumes."""
 
+import struct
 import time
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -51,6 +53,29 @@ class Runs(NamedTuple):
         return index[order], {
             name: np.concatenate([piece[name] for piece in pieces])[order] for name in pieces[0]
         }
+
+    def reader(self, name: str) -> Callable[[np.ndarray], np.ndarray]:
+        """Gives one field of any runs that worked, and reads no others from disk."""
+        arrays: list[Callable[[], np.ndarray]] = []
+        owner, place = np.full((2, self.count), -1)
+        for path in self._files():
+            with np.load(path) as file:
+                worked = file["worked"]
+            if len(wanted := np.flatnonzero(worked < self.count)):
+                owner[worked[wanted]], place[worked[wanted]] = len(arrays), wanted
+                arrays.append(_mapping(path, f"field.{name}.npy"))
+
+        def read(runs: np.ndarray) -> np.ndarray:
+            if (owner[runs] < 0).any():
+                raise IndexError("only runs that worked can be read")
+            example = arrays[0]()
+            values = np.empty((len(runs), *example.shape[1:]), example.dtype)
+            for index in np.unique(owner[runs]):
+                here = owner[runs] == index
+                values[here] = arrays[index]()[place[runs[here]]]
+            return values
+
+        return read
 
     def outcomes(self) -> tuple[np.ndarray, list[Failure]]:
         """The runs that worked, and those that did not."""
@@ -157,6 +182,17 @@ def _attempt(
         except (Exception, SystemExit) as error:
             results[run] = explain(error, filename)
     return results, time.monotonic() - start
+
+
+def _mapping(path: Path, member: str) -> Callable[[], np.ndarray]:
+    """Maps an array of an uncompressed .npz file, which numpy can only read whole."""
+    with zipfile.ZipFile(path) as archive, path.open("rb") as file:
+        # A member's header ends with the lengths of two fields that precede its data.
+        file.seek(archive.getinfo(member).header_offset + 26)
+        file.seek(sum(struct.unpack("<2H", file.read(4))), 1)
+        np.lib.format.read_magic(file)
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        return partial(np.memmap, path, dtype, "r", file.tell(), shape, "F" if is_fortran else "C")
 
 
 def _size(results: Mapping[int, Fields | str]) -> int:

@@ -1,6 +1,6 @@
 """A set of simulations, whatever it was read from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +34,7 @@ class Library:
     angle: str | None = None  # the parameter that is a viewing angle
     cite: str = ""
     notes: tuple[str, ...] = ()  # sentences: what was assumed, and what was left out
+    domain: Mapping[str, tuple[float, float]] | None = None  # the box that the rows were drawn in
 
     def __len__(self) -> int:
         return len(self.parameters)
