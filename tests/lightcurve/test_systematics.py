@@ -186,7 +186,6 @@ def test_faults_in_a_group_name_it(changes, message):
         ({"a": group(filters=BAND), "b": group(filters="PS1::G")}, {}, "in both a and b"),
         ({"a": group(filters="ps1::g, ps1::r")}, {}, "expected a list"),
         ({1: group(filters=BAND[:2]), "1": group(filters=BAND[2:3])}, {}, "same name"),
-        ({"config": {"withTime": {}}}, {}, "NMMA.*not supported"),
     ],
 )
 def test_bad_settings_are_refused(setting, priors, message):

@@ -1,7 +1,7 @@
 """Reading groups of systematics nodes, in the form of fiesta's YAML."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from askance.inference.expressions import as_number, constant_value, parse, quot
 from askance.inference.prior_text import LABELS, make_prior, parse_prior
 
 WHITE_SHARE = 0.1
+NMMA_MODES = ("withTime", "withoutTime")
 _MOST_NODES = 100
 _SOLE_GROUPS = ("collective", "individual")
 _UNLISTED_GROUPS = (*_SOLE_GROUPS, "remaining")
@@ -78,12 +79,27 @@ def read_size(entry: object) -> Size:
     return size
 
 
-def read_groups(setting: Mapping[str, Any], dialect: Dialect) -> list[GroupSetting]:
+def read_count(entry: object, key: str) -> int:
+    count = as_number(_unquoted(entry, key), key)
+    if not (1 <= count <= _MOST_NODES and count.is_integer()):
+        raise InputError(f"{key} must be a whole number from 1 to {_MOST_NODES}, not {count:g}.")
+    return int(count)
+
+
+def named_prior(kind: str, arguments: Iterable[tuple[object, object]]) -> Size | Constraint:
+    return make_prior(kind, (), [(str(key), _unquoted(x, key)) for key, x in arguments])
+
+
+def is_nmma(setting: Mapping[str, Any]) -> bool:
     config = setting.get("config")
-    if isinstance(config, Mapping) and {"withTime", "withoutTime"} & set(config):
+    return isinstance(config, Mapping) and any(mode in config for mode in NMMA_MODES)
+
+
+def read_groups(setting: Mapping[str, Any], dialect: Dialect) -> list[GroupSetting]:
+    if is_nmma(setting):
         raise InputError(
-            "NMMA's systematics format (`config:`) is not supported. "
-            f"Write it as `collective`, `individual`, or named groups with `{dialect.members_key}`."
+            "NMMA's format (`config`) gives errors in magnitudes, for light curves only. Write "
+            f"`collective`, `individual`, or named groups with `{dialect.members_key}`."
         )
     if not setting or any(key in dialect.group_keys for key in setting):
         raise InputError("expected `collective`, `individual` or named groups at the top level.")
@@ -111,20 +127,16 @@ def _read_group(name: str, entry: object, dialect: Dialect) -> GroupSetting:
     for key in (nodes_key,) if dialect.parts else (nodes_key, "prior"):
         if key not in entry:
             raise InputError(f"the key {key} is missing.")
-    count = as_number(_unquoted(entry[nodes_key], nodes_key), nodes_key)
-    if not (1 <= count <= _MOST_NODES and count.is_integer()):
-        raise InputError(
-            f"{nodes_key} must be a whole number from 1 to {_MOST_NODES}, not {count:g}."
-        )
+    count = read_count(entry[nodes_key], nodes_key)
     with located(dialect.members_key):
         members = _read_members(name, entry.get(dialect.members_key), dialect)
     with located(range_key):
-        positions = _read_positions(entry.get(range_key), int(count), dialect)
-    sizes = _read_sizes(entry, int(count), dialect.parts)
+        positions = _read_positions(entry.get(range_key), count, dialect)
+    sizes = _read_sizes(entry, count, dialect.parts)
     with located("correlation"):
         is_stated = "correlation" in entry
         correlation = dialect.read_correlation(name, entry["correlation"]) if is_stated else {}
-    return GroupSetting(name, members, int(count), positions, sizes, correlation)
+    return GroupSetting(name, members, count, positions, sizes, correlation)
 
 
 def _read_members(name: str, members: object, dialect: Dialect) -> tuple[str, ...]:
@@ -204,8 +216,7 @@ def _read_prior(kind: object, params: object) -> Prior:
     elif "(" in str(kind):
         raise InputError("give the arguments in brackets or under params, not both.")
     else:
-        named = [(str(key), _unquoted(value, key)) for key, value in params.items()]
-        prior = make_prior(str(kind), (), named)
+        prior = named_prior(str(kind), params.items())
     if not isinstance(prior, Prior):
         raise InputError("expected a distribution. To fix a node, give it a number under priors.")
     refuse_negative(str(prior), prior.minimum)

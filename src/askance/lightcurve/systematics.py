@@ -14,9 +14,10 @@ from askance.errors import InputError, located
 from askance.inference.distributions import Prior
 from askance.inference.priors import Priors
 from askance.inference.systematics import add_parameters, choose, not_overridden, share_out, support
-from askance.inference.systematics_groups import GroupSetting, Size, read_groups
+from askance.inference.systematics_groups import GroupSetting, Size, is_nmma, read_groups
 from askance.lightcurve.bands import canonical_band_name
 from askance.lightcurve.systematics_groups import LIGHT_CURVES
+from askance.lightcurve.systematics_nmma import read_nmma_groups
 
 DEFAULT_SIGMA = 0.3
 FREE_SIGMA_NAMES = LIGHT_CURVES.free_names
@@ -124,7 +125,10 @@ def _bind_nodes(
     node_priors: dict[str, Size] = {}
     correlated: dict[str, CorrelatedGroup] = {}
     settings: dict[str, Size] = {}
-    stated = read_groups(setting, LIGHT_CURVES)
+    if is_nmma(setting):
+        stated = read_nmma_groups(setting, notes)
+    else:
+        stated = read_groups(setting, LIGHT_CURVES)
     for group, name, bands in share_out(stated, band, LIGHT_CURVES, notes, canonical_band_name):
         with located(group.name):
             times = _times(group, time, time_range)
