@@ -6,6 +6,7 @@ import askance
 from askance.errors import InputError
 from askance.lightcurve import correlation
 from askance.lightcurve.bands import load_band
+from askance.run.yaml_file import read_yaml
 
 RANDOM = np.random.default_rng(0)
 DAYS = 10 ** RANDOM.uniform(-0.3, 1, 30)
@@ -19,8 +20,8 @@ def level(parameters, time, band):
     return parameters["level"] + 0 * time
 
 
-def problem(systematics, errors=0.05, days=DAYS):
-    data = askance.Photometry.from_arrays(6e4 + days, BANDS, mag=MAGNITUDES, mag_error=errors)
+def problem(systematics, errors=0.05, days=DAYS, bands=BANDS):
+    data = askance.Photometry.from_arrays(6e4 + days, bands, mag=MAGNITUDES, mag_error=errors)
     priors = {"level": "Uniform(15, 25)"}
     return askance.photometry_problem(
         data, level, priors, trigger_time=6e4, systematics=systematics
@@ -32,11 +33,11 @@ def value(fitted, **settings):
     return fitted.log_likelihood({"level": 20} | nodes | settings)
 
 
-def covariance(time, wavelength, white, linked=True):
+def covariance(time, wavelength, white, linked=True, wavelengths=None):
     kernel = 1
     for x, length in (
         (DAYS, time),
-        ([load_band(x).effective_wavelength for x in BANDS], wavelength),
+        (wavelengths or [load_band(x).effective_wavelength for x in BANDS], wavelength),
     ):
         r = np.sqrt(3) * np.abs(np.subtract.outer(np.log10(x), np.log10(x))) / length
         kernel = kernel * (1 + r) * np.exp(-r)
@@ -85,18 +86,49 @@ def test_sampled_settings_follow_the_dense_density():
         value(fitted, **named | {"syserr_collective_time": 5})
 
 
-def test_limits_share_the_correlated_error():
-    is_limit = np.arange(30) < 6
+@pytest.mark.parametrize(("kept", "tolerance"), [(1, 0.05), (correlation.KEPT_VARIANCE, 0.5)])
+def test_limits_share_the_correlated_error(kept, tolerance, monkeypatch):
+    """Against Monte Carlo, for the ten latest rows as limits, which the detections leave loose."""
+    monkeypatch.setattr(correlation, "KEPT_VARIANCE", kept)
+    is_limit = np.sort(DAYS)[-10] <= DAYS
     matrix = covariance(0.5, 0.3, 0.2) + np.diag(0.05**2 * ~is_limit)
-    seen, cross = matrix[6:, 6:], matrix[:6, 6:]
+    seen, cross = matrix[~is_limit][:, ~is_limit], matrix[is_limit][:, ~is_limit]
     gain = cross @ np.linalg.inv(seen)
-    draws = np.random.default_rng(1).multivariate_normal(
-        20 + gain @ (MAGNITUDES[6:] - 20), matrix[:6, :6] - gain @ cross.T, 400_000
-    )
-    expected = multivariate_normal(np.full(24, 20), seen).logpdf(MAGNITUDES[6:])
-    expected += np.log(np.mean((draws > MAGNITUDES[:6]).all(axis=1)))
+    mean = 20 + gain @ (MAGNITUDES[~is_limit] - 20)
+    spread = matrix[is_limit][:, is_limit] - gain @ cross.T
+    draws = np.random.default_rng(1).multivariate_normal(mean, spread, 200_000)
+    limits = np.log(np.mean((draws > MAGNITUDES[is_limit]).all(axis=1)))
+    one_by_one = norm.logsf(MAGNITUDES[is_limit], mean, np.sqrt(np.diag(spread))).sum()
+    assert abs(one_by_one - limits) > 0.5
+    detections = multivariate_normal(np.full(20, 20), seen).logpdf(MAGNITUDES[~is_limit])
     fitted = problem({"collective": FIXED}, np.where(is_limit, np.inf, 0.05))
-    assert value(fitted) == pytest.approx(expected, abs=0.5)
+    assert value(fitted) == pytest.approx(detections + limits, abs=tolerance)
+
+
+def test_from_radio_to_x_rays():
+    angstrom = {"radio-3GHz": 2.998e18 / 3e9, "radio-6GHz": 2.998e18 / 6e9, "X-ray-1keV": 12.398}
+    bands = np.resize(list(angstrom), 30)
+    exact = dense(0.5, 0.3, 0.2, True, [angstrom[name] for name in bands])
+    assert value(problem({"collective": FIXED}, bands=bands)) == pytest.approx(exact, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "counts"),
+    [
+        ("joint", "nmma_AT2017gfo_GRB170817A_corrected", {"remaining": 9, "GRB": 4}),
+        ("GRB", "fiesta_GRB170817A", {"collective": 4}),
+    ],
+)
+def test_fiestas_afterglow_groups_bind_on_gw170817(shared, name, file, counts):
+    groups = read_yaml(shared / "data" / "systematics" / f"fiesta_systematics_file_{name}.yaml")
+    groups[list(counts)[-1]]["correlation"] = {"time": 0.3, "wavelength": 1}
+    data = askance.read_photometry(shared / "data" / "photometry" / f"{file}.dat")
+    fitted = askance.photometry_problem(
+        data, level, {"level": 20}, trigger_time=57982.52852, systematics=groups
+    )
+    bound = fitted.record["systematics"]["groups"]
+    assert {group: len(x["bands"]) for group, x in bound.items()} == counts
+    assert np.isfinite(fitted.log_likelihood(dict.fromkeys(fitted.priors.sampled, 0.8)))
 
 
 def test_rows_before_the_trigger_stay_independent():
