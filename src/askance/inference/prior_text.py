@@ -5,11 +5,13 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from pathlib import Path
 
 from askance.errors import InputError, located, suggest
 from askance.inference import distributions
-from askance.inference.distributions import Constraint, Prior
+from askance.inference.distributions import Constraint, Prior, TruncatedGaussian
 from askance.inference.distributions.distances import COSMOLOGIES
 from askance.inference.expressions import (
     as_number,
@@ -102,6 +104,39 @@ def read_prior_file(path: str | Path) -> dict[str, Prior | Constraint | float]:
     if not entries:
         raise InputError(f"{path}: the file holds no priors.")
     return entries
+
+
+def as_text(entry: Prior | float) -> str:
+    """`entry` as briefly as `parse_prior` reads it back."""
+    if not isinstance(entry, Prior):
+        return repr(float(entry)).removesuffix(".0")
+    values = [getattr(entry, name) for name in entry.argument_names()]
+    if not all(isinstance(x, float) for x in values):
+        return str(entry)
+    return (
+        f"{type(entry).__name__.replace('Gaussian', 'Normal')}({', '.join(map(as_text, values))})"
+    )
+
+
+def narrowed(entry: Prior | float, domain: tuple[float, float]) -> str | None:
+    """The text of `entry` cut to `domain`, within its family; None where there is no such prior."""
+    if not isinstance(entry, Prior):
+        return None
+    low = _rounded(max(entry.minimum, domain[0]), ROUND_CEILING)
+    high = _rounded(min(entry.maximum, domain[1]), ROUND_FLOOR)
+    try:
+        if isinstance(entry, TruncatedGaussian):
+            return as_text(TruncatedGaussian(entry.mu, entry.sigma, low, high))
+        if "minimum" in entry.argument_names():
+            return as_text(replace(entry, minimum=low, maximum=high))  # type: ignore[call-arg]
+    except InputError:
+        pass
+    return None
+
+
+def _rounded(value: float, direction: str) -> float:
+    # The last digit or two of a computed end are noise, and must not round it a whole step.
+    return float(Context(6, direction).create_decimal(f"{value:.15g}"))
 
 
 def _read_text(path: Path) -> str:

@@ -11,6 +11,7 @@ from jax import Array
 
 from askance.errors import InputError, located
 from askance.gaussian import Prediction
+from askance.inference.overrides import agrees
 from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band
@@ -18,12 +19,14 @@ from askance.lightcurve.model import BoundModel, LightCurveModel, Reach, Rows
 
 T = TypeVar("T")
 LOG_FLUX_PER_MAGNITUDE = -0.4 * math.log(10)
+VIEWING_ANGLE = "inclination_EM"
 
 
 class ComponentSum(LightCurveModel):
     """A component's own parameters carry its name; the observer's are shared.
 
-    A user's function also sees every parameter that carries no name.
+    So is the viewing angle, by the components that are not given their own. A user's function
+    also sees every parameter that carries no name.
     """
 
     def __init__(self, components: Mapping[str, LightCurveModel]) -> None:
@@ -45,18 +48,36 @@ class ComponentSum(LightCurveModel):
             with located(name):
                 own = model.domain(rows, list(visible))
             for key, (low, high) in own.items():
-                is_own = key in model.defaults() or key not in visible
+                is_own = key not in visible or (key in model.defaults() and key != VIEWING_ANGLE)
                 full = _full_name(name, key) if is_own else visible[key]
                 known = domain.get(full, (low, high))
                 domain[full] = max(low, known[0]), min(high, known[1])
         return domain
 
     def defaults(self) -> dict[str, float | tuple[float, float]]:
-        return {
-            _full_name(name, key): default
-            for name, model in self.components.items()
-            for key, default in model.defaults().items()
-        }
+        defaults: dict[str, float | tuple[float, float]] = {}
+        for name, model in self.components.items():
+            for key, default in model.defaults().items():
+                full = _full_name(name, key)
+                defaults[full] = _common_default(defaults.get(full, default), default)
+        return defaults
+
+    def constants(self) -> dict[str, float | None]:
+        """Each component's under its name, and without one those that hold for the whole sum.
+
+        A bare name is left out where components differ on it, or one has it as a parameter.
+        """
+        constants: dict[str, float | None] = {}
+        values: dict[str, list[float]] = {}
+        for name, model in self.components.items():
+            for key, value in model.constants().items():
+                constants[f"{name}.{key}"] = value
+                values.setdefault(key, []).extend(() if value is None else (value,))
+        taken = {key for model in self.components.values() for key in model.defaults()}
+        for key, found in values.items():
+            if key not in taken and all(agrees(x, found[0]) for x in found):
+                constants[key] = found[0] if found else None
+        return constants
 
     def describe(self) -> dict[str, Any]:
         return {"components": {name: model.describe() for name, model in self.components.items()}}
@@ -105,7 +126,18 @@ class BoundSum(eqx.Module):
 
 
 def _full_name(component: str, name: str) -> str:
-    return name if name in observer.DOMAIN else f"{component}.{name}"
+    return name if name in observer.DOMAIN or name == VIEWING_ANGLE else f"{component}.{name}"
+
+
+def _common_default(
+    first: float | tuple[float, float], second: float | tuple[float, float]
+) -> float | tuple[float, float]:
+    """Of a shared parameter: the overlap of two ranges, and a range rather than a value."""
+    if not isinstance(first, tuple):
+        return second
+    if not isinstance(second, tuple):
+        return first
+    return max(first[0], second[0]), min(first[1], second[1])
 
 
 def _seen_by(component: str, values: Mapping[str, T]) -> dict[str, T]:

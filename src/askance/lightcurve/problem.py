@@ -14,6 +14,7 @@ from askance.inference.expressions import as_number
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import Ranges
+from askance.inference.priors import Priors
 from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit
 from askance.lightcurve.bands import Band
@@ -24,6 +25,7 @@ from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.parameters import resolve_parameters, split_priors
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.photometry_times import to_mjd
+from askance.lightcurve.prior_files import merge_priors
 from askance.lightcurve.selection import Spellings, detection_limits, select, where
 from askance.lightcurve.systematics import bind_systematics
 from askance.lightcurve.term import PhotometryTerm
@@ -46,8 +48,12 @@ def photometry_problem(
     detection_limit: float | Mapping[str, float] | None = None,
     model_error: ModelError | str | Mapping[str, Any] = "correlated",
     systematics: float | Mapping[str, Any] | None = None,
+    file_priors: Mapping[str, Any] | None = None,
 ) -> Problem:
-    """The arguments mean what the run file's keys of the same names do."""
+    """The arguments mean what the run file's keys of the same names do.
+
+    `file_priors` are the entries of a `.prior` file, which `priors` override.
+    """
     with located("model_error"):
         error = ModelError.of(model_error)
         if error.channels:
@@ -86,6 +92,10 @@ def photometry_problem(
             detection_limit = as_number(detection_limit, "the limit")
         limits = detection_limits(data, detection_limit)
 
+    if file_priors:
+        typed = priors.describe() if isinstance(priors, Priors) else priors
+        priors, file_notes = merge_priors(file_priors, typed, model, rows)
+        notes += file_notes
     stated, ties_redshift = split_priors(priors)
     with located("systematics"):
         bound_systematics = bind_systematics(systematics, stated, rows.time, rows.names, time_range)

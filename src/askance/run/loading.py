@@ -30,7 +30,6 @@ def load_run(path: str | Path) -> "Problem":
 
 
 def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
-    from askance.inference.prior_text import read_prior_file
     from askance.run.truth import KnownProblem
 
     def find(name: object) -> Path:
@@ -41,9 +40,8 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
         return path
 
     priors, systematics = dict(run.priors), run.systematics
-    if "file" in priors:
-        with located("priors.file"):
-            priors = read_prior_file(find(priors.pop("file"))) | priors
+    with located("priors.file"):
+        from_files = _file_priors(priors.pop("file"), priors, find) if "file" in priors else {}
     if isinstance(systematics, str) and re.fullmatch(r"\s*-?\d*\.?\d+\s*", systematics):
         systematics = float(systematics)
     if isinstance(systematics, str):
@@ -52,11 +50,32 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     settings = {"priors": priors, "model_error": run.model_error, "systematics": systematics}
     truth = _truth(run, folder, find) if run.truth else None
     if run.photometry:
-        problem = _photometry_problem(run, folder, find, settings)
+        problem = _photometry_problem(run, folder, find, settings | {"file_priors": from_files})
     else:
+        settings["priors"] = from_files | priors
         problem = _strain_problem(run, folder, find, settings, truth)
     problem = replace(problem, inputs=inputs)
     return KnownProblem.of(problem, truth) if truth else problem
+
+
+def _file_priors(files: object, typed: dict[str, Any], find: Finder) -> dict[str, Any]:
+    """The entries of one `.prior` file or several. Where files differ, the run must decide."""
+    from askance.inference.prior_text import read_prior_file
+
+    names = files if isinstance(files, list) else [files]
+    if not names or any(name is None or isinstance(name, dict | list) for name in names):
+        raise InputError("give the path of a .prior file, or a list of them.")
+    entries: dict[str, Any] = {}
+    disputed: list[str] = []
+    for name in names:
+        for key, entry in read_prior_file(find(str(name))).items():
+            if entries.setdefault(key, entry) != entry and key not in (*typed, *disputed):
+                disputed.append(key)
+    if disputed:
+        raise InputError(
+            f"the files differ on {', '.join(disputed)}. Say which prior holds, under `priors`."
+        )
+    return entries
 
 
 def _truth(run: RunFile, folder: Path, find: Finder) -> "Truth":
@@ -153,5 +172,10 @@ def _with_place(message: str, path: Path, run: RunFile) -> str:
         if file.is_file() and str(file) not in message:
             return f"{place(file, keys[1:])}: {': '.join(rest)}"
     if section == "priors" and keys[1:] and keys[1] not in run.priors and "file" in run.priors:
-        message += f" Priors under the run file's `priors` override those in {run.priors['file']}."
+        files = run.priors["file"]
+        names = ", ".join(map(str, files)) if isinstance(files, list) else files
+        # Lines to paste come last, and must stay as they are.
+        head, newline, tail = message.partition("\n")
+        hint = f"Priors under the run file's `priors` override those in {names}."
+        message = f"{head} {hint}{newline}{tail}"
     return f"{place(path, keys)}: {message}"
