@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import h5py
 
 from askance.errors import InputError, located, suggest
-from askance.lightcurve.simulations import hdf5, layout
+from askance.lightcurve.simulations import fiesta, hdf5, kasen, layout, possis, tables
 from askance.lightcurve.simulations.grid import Grid, Options, joined
 
 MOST_FILES = 200_000
 _OPENING_BYTES = 65_536
+_PROSE = ("readme", "licen", "citation")
 
 
 class Format(NamedTuple):
@@ -25,7 +26,13 @@ class Format(NamedTuple):
     read: Callable[[Path, Options], Grid]
 
 
-FORMATS = (Format("askance's HDF5 layout", True, layout.recognises, layout.read),)
+FORMATS = (
+    Format("fiesta's training data", True, fiesta.recognises, fiesta.read),
+    Format("Kasen's spectra", True, kasen.recognises, kasen.read),
+    Format("askance's HDF5 layout", True, layout.recognises, layout.read),
+    Format("POSSIS's spectra", False, possis.recognises, possis.read),
+    Format("UTF-8 tables with a column `time`", False, tables.recognises, tables.read),
+)
 
 
 def read_files(entries: Sequence[str], folder: Path, options: Options) -> Grid:
@@ -33,14 +40,14 @@ def read_files(entries: Sequence[str], folder: Path, options: Options) -> Grid:
     paths = {path.resolve(): path for entry in entries for path in _matches(entry, folder)}
     if len(paths) > MOST_FILES:
         raise InputError(f"simulations: {len(paths):,} files are over the limit of {MOST_FILES:,}.")
-    formats = {path: _format_of(path) for path in paths.values()}
+    named = {folder / Path(entry).expanduser() for entry in entries}
+    prose = {x for x in paths.values() if x.name.lower().startswith(_PROSE)} - named
+    formats = {path: None if path in prose else _format_of(path) for path in paths.values()}
     suffixes = {path.suffix for path, form in formats.items() if form}
     # A folder may hold a README. An unreadable file that is named like the others is a fault.
     others = [path for path, form in formats.items() if not form]
-    named = {folder / Path(entry).expanduser() for entry in entries}
     for path in others:
-        is_prose = path.stem.lower().startswith(("readme", "licen", "citation"))
-        if path in named or not suffixes or (path.suffix in suffixes and not is_prose):
+        if path in named or not suffixes or (path.suffix in suffixes and path not in prose):
             raise InputError(
                 f"{path}: is empty, damaged, or in none of the formats that can be read: "
                 f"{'; '.join(form.name for form in FORMATS)}. See docs/training-inputs.md."
@@ -72,7 +79,9 @@ def _matches(entry: str, folder: Path) -> list[Path]:
     if path.is_dir():
         found = list(path.iterdir())
     else:
-        found = [folder / x for x in glob.glob(str(pattern), root_dir=folder, recursive=True)]
+        # Path.glob takes no absolute patterns.
+        names = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+        found = [folder / name for name in names]
     if files := sorted(x for x in found if x.is_file() and not x.name.startswith(".")):
         return files
     advice = "For folders within it, end with /**/*." if found else "Check the path."

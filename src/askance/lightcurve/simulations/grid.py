@@ -1,5 +1,6 @@
 """Simulations as a reader finds them, before any check, and what a user may tell a reader."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -79,12 +80,23 @@ def row_labels(source: str, rows: int) -> np.ndarray:
     return np.array([f"{source}, row {row}" for row in range(rows)], object)
 
 
+def seen_from(
+    source: str, values: Mapping[str, float], cosines: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The columns and the labels of one simulation. With one direction it is spherical."""
+    columns = {name: np.full(len(cosines), value) for name, value in values.items()}
+    if len(cosines) == 1:
+        return columns, np.array([source], object)
+    labels = [f"{source}, cos(theta) = {cosine:.3g}" for cosine in cosines]
+    return columns | {"cos_theta": cosines}, np.array(labels, object)
+
+
 def joined(source: str, grids: Sequence[Grid], unwanted: Sequence[str] = ()) -> Grid:
     """The rows of all `grids`, which must share their axes and their columns."""
     names = [tuple(sorted(set(grid.columns) - set(unwanted))) for grid in grids]
     # The commonest shape is the standard, so that the odd file is the one named.
     shapes = [(x, len(grid.times), grid.channels) for x, grid in zip(names, grids, strict=True)]
-    standard = shapes.index(max(set(shapes), key=lambda x: (shapes.count(x), -shapes.index(x))))
+    standard = shapes.index(Counter(shapes).most_common(1)[0][0])
     first = grids[standard]
     for own, grid in zip(names, grids, strict=True):
         if odd := sorted(set(own) ^ set(names[standard])):
