@@ -4,6 +4,7 @@ import struct
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +32,8 @@ class Failure(NamedTuple):
     reason: str
 
 
-class Runs(NamedTuple):
+@dataclass(frozen=True)
+class Runs:
     """The first `count` runs of a design, as files in `folder`."""
 
     folder: Path

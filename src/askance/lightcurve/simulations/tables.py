@@ -117,7 +117,7 @@ def _cells(
     """The bands; each magnitude's band, row of the table and value; and the parameters."""
     band_column = next((name for name in names if name.lower() in _BAND), None)
     magnitude_column = next((name for name in names if name.lower() in _MAGNITUDE), None)
-    values = {name: table.numbers(name) for name in names if name != band_column}
+    values = {name: _numbers(table, name) for name in names if name != band_column}
     line = np.arange(len(time))
     if band_column and magnitude_column:
         found, band = np.unique(table.columns[band_column], return_inverse=True)
@@ -133,6 +133,13 @@ def _cells(
     return tuple(bands), band, line, magnitude, values
 
 
+def _numbers(table: TextTable, name: str) -> np.ndarray:
+    try:
+        return table.numbers(name)
+    except InputError as error:
+        raise InputError(f"{error} To ignore the column: `parameters: {{{name}: null}}`.") from None
+
+
 def _is_band(name: str, values: np.ndarray, time: np.ndarray, options: Options) -> bool:
     """By its name, or because it changes with time, as no parameter does."""
     if (
@@ -140,9 +147,9 @@ def _is_band(name: str, values: np.ndarray, time: np.ndarray, options: Options) 
         or canonical_band_name(name) in SHIPPED
     ):
         return True
-    if np.isinf(values).any() or np.isnan(values).all():
+    if np.isfinite(values).mean() < 0.75:
         return True
-    if np.count_nonzero(np.diff(values)) < len(values) / 2:
+    if np.count_nonzero(values[1:] != values[:-1]) < len(values) / 2:
         return False
     # A parameter has no more values than there are simulations, whatever the order of the lines.
     return len(np.unique(values)) > np.unique(time, return_counts=True)[1].max()
