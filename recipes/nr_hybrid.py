@@ -5,10 +5,12 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from nr_runs import Run, phenom_xas
-from scipy.interpolate import CubicSpline
 
-from askance.gw.waveform.axes import ORDERS, rising
+from askance.gw.waveform.axes import MODES, NAMES, ORDERS, TIMES, rising
+from askance.gw.waveform.base import Base
+from askance.gw.waveform.joining import join, standardised
 from askance.gw.waveform.model import BinaryModel
+from askance.gw.waveform.simulation import from_modes
 
 # In M. The model leads in to every run, so that no taper falls on a frequency that is kept.
 _TIME = np.arange(-32768.0, 0) + 512
@@ -42,7 +44,7 @@ def ringdown_frequency(model: BinaryModel, binary: dict[str, float]) -> float:
 
 def hybrid(run: Run, model: BinaryModel) -> Hybrid:
     own = np.array([x.mean for x in model.modes(run.binary, time=_TIME).values()])
-    joined, joint = _joined(run, own)
+    joined, joint = _joined(run, model)
     frequency = np.fft.rfftfreq(len(_TIME))[16:-1]
     tapered = np.conj(joined) * rising((_TIME - _TIME[0]) / _TAPER, np)
     truth = np.fft.fft(tapered)[:, 16 : len(frequency) + 16]
@@ -82,28 +84,12 @@ def second_opinion(binary: dict[str, float], model: BinaryModel) -> Hybrid:
     return Hybrid(family, family, binary, (0,), ringdown, 0.0, frequency, truth, served)
 
 
-def _joined(run: Run, own: np.ndarray) -> tuple[np.ndarray, float]:
+def _joined(run: Run, model: BinaryModel) -> tuple[np.ndarray, float]:
     """The model's modes, turning into the run's near its start; and when they have."""
-    length = -run.time[0]
-    first = run.time[0] + min(100.0, 0.1 * length)
-    last = first + min(1000.0, 0.3 * length)
-    early = run.time[(run.time > first) & (run.time < last)]
-    phase = CubicSpline(_TIME, np.unwrap(np.angle(own[0])))
-    theirs = np.interp(early, run.time, np.unwrap(np.angle(run.modes[0])))
-    shift = 0.0
-    for _ in range(5):
-        lag = theirs - phase(early + shift)
-        step, offset = np.polyfit(phase(early + shift, 1), lag, 1)
-        shift += step
-    time = _TIME - shift
-    ending = rising((run.time[-1] - time) / 15, np)
-    moved = own.copy()
-    for j, mode in run.modes.items():
-        moved[j] = CubicSpline(run.time, mode)(time.clip(run.time[0], run.time[-1])) * ending
-    rows, share = list(run.modes), rising((time - first) / (last - first), np)
-    # (2,2) fixes the orbit's phase only up to half a turn, and codes differ in the overall sign.
-    turns = [(-1) ** k * np.exp(-1j * _M[rows] * (offset + k * np.pi) / 2) for k in range(4)]
-    overlap = (np.conj(own[rows]) * moved[rows]) @ (share * (1 - share))
-    turn = max(turns, key=lambda x: np.real(overlap @ x[:, 0]))
-    moved[rows] = own[rows] + (moved[rows] * turn - own[rows]) * share
-    return moved, last + shift
+    base = Base(model, np.array([run.binary[name] for name in NAMES])).simulation()
+    modes = {MODES[row]: mode for row, mode in run.modes.items()}
+    simulation = from_modes(run.time, modes, junk=min(100.0, -0.1 * run.time[0]))
+    joined = join(standardised(simulation, base), base)
+    time = _TIME - joined.shift
+    moved = joined.simulation.modes(time.clip(max=TIMES[1])).T * (time < TIMES[1])
+    return moved * np.exp(1j * _M * joined.offset), joined.joint + joined.shift

@@ -28,16 +28,16 @@ def evenly_sampled(mass_ratio, chi_1, chi_2, orbital_frequency, step, **settings
     return time, -np.column_stack([modes[f"{ell},{m}"] for ell, m in MODES])
 
 
-def simulate(mass_ratio, chi_1, chi_2, handover_frequency):
+def simulate(parameters):
     """The fields of a `Simulation`.
 
     The merger's timing depends on where the integrator's steps fall, by up to 0.3 M. So the last
     3,000 M come from a default run that starts at `handover_frequency`: vary that, and the
     held-out error includes this noise. The post-adiabatic solver gives the rest.
     """
-    point = mass_ratio, chi_1, chi_2
+    point = [parameters[name] for name in ("mass_ratio", "chi_1", "chi_2")]
     long = _Run(*point, _FIRST_FREQUENCY, postadiabatic=True)
-    short = _Run(*point, handover_frequency)
+    short = _Run(*point, parameters["handover_frequency"])
     overlap = np.linspace(-5000, -1000, 50)
     design = np.column_stack([long.orbit(overlap, 1), np.ones(len(overlap))])
     (delay, turn), *_ = np.linalg.lstsq(design, short.orbit(overlap) - long.orbit(overlap))
@@ -56,7 +56,7 @@ def simulate(mass_ratio, chi_1, chi_2, handover_frequency):
     late_phase += np.pi * np.round((early_phase[-1] - late_phase[0]) / np.pi)
     content = np.vstack([content, merger * np.exp(1j * np.outer(late_phase, ORDERS))])
 
-    peak = peak_time(late, np.linalg.norm(merger, axis=1), offset=1e4 * mass_ratio % 0.1)
+    peak = peak_time(late, np.linalg.norm(merger, axis=1), offset=1e4 * point[0] % 0.1)
     second = np.append(second, np.linspace(second[-1], 0, 30)[1:])
     frequency, energy, momentum = np.vstack([long.state(first), short.state(second)])[::3].T
     ratio = _radial_frequency_ratio(short.model, frequency)

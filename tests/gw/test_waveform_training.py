@@ -3,7 +3,8 @@ import pytest
 
 import askance
 from askance.gw.waveform.axes import MODES, ORDERS
-from askance.gw.waveform.waveform_training import SHARES, Simulation, in_frequency
+from askance.gw.waveform.sampling import SHARES, in_frequency
+from askance.gw.waveform.simulation import Simulation
 
 
 def test_the_transform_of_a_chirp_is_its_integral():
@@ -18,7 +19,7 @@ def test_the_transform_of_a_chirp_is_its_integral():
         return phase, content * np.exp(1j * np.arange(7))
 
     time = np.concatenate([-np.geomspace(4e8, 100.5, 1500), np.arange(-100, 260, 0.25)])
-    clock, *content = in_frequency(Simulation(time, *chirp(time), None, None), 0.2, 1.0)
+    clock, *content = in_frequency(Simulation(time, *chirp(time)), 0.2, 1.0)
     orbital = 0.2 * SHARES
     clock = clock[0] * (3 / 64 * orbital ** (-5 / 3) + 1)
     ours = (np.array(content)[:, 0] + 1j * np.array(content)[:, 1]) * np.exp(

@@ -4,7 +4,7 @@ There are G groups of W curves. Each is a cubic spline in a `position` from 0 to
 parameters lie in a box, and are given as a `point` with coordinates from -1 to 1.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -18,15 +18,15 @@ from askance.compilation import stored
 SAMPLES_PER_CELL = 2
 
 
-def chebyshev_terms(point: Array, degrees: np.ndarray) -> Array:
-    """Products of Chebyshev polynomials, one for each row of `degrees` (terms, D)."""
-    orders = [jnp.ones_like(point), point]
+def chebyshev_terms(point: Any, degrees: np.ndarray, library: Any = jnp) -> Any:
+    """Products of Chebyshev polynomials at `point` (..., D), one for each row of `degrees`."""
+    orders = [library.ones_like(point), point]
     for _ in range(degrees.max() - 1):
         orders.append(2 * point * orders[-1] - orders[-2])
-    by_axis = jnp.stack(orders, axis=1)
-    terms = jnp.ones(len(degrees))
-    for values, column in zip(by_axis, degrees.T, strict=True):
-        terms *= values @ np.eye(len(orders))[:, column]
+    by_axis = library.stack(orders, axis=-1)
+    terms = library.ones((*point.shape[:-1], len(degrees)))
+    for axis, column in enumerate(degrees.T):
+        terms *= by_axis[..., axis, :] @ np.eye(len(orders))[:, column]
     return terms
 
 

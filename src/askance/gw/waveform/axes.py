@@ -7,6 +7,7 @@ import numpy as np
 
 MODES = ((2, 2), (2, 1), (3, 3), (3, 2), (4, 4), (4, 3), (5, 5))
 ORDERS = np.array([m for _, m in MODES])
+NAMES = ("mass_ratio", "chi_1", "chi_2")
 DYNAMICS = ("tau", "x", "E", "J", "k")
 # A solar mass and a megaparsec in seconds, as LAL has them.
 SOLAR_MASS = 4.925490947641267e-06

@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from askance.errors import InputError
 from askance.gaussian import Prediction
 from askance.precision import as_float64, in_float64, is_traced
+from askance.surrogate.curves import chebyshev_terms
 
 # A little wider than stated, because simulations aimed at an edge land on both sides of it.
 _MASS_RATIOS = (1 / 8.1, 1.01)
@@ -39,12 +40,8 @@ def basis(mass_ratio: Any, chi_1: Any, chi_2: Any, library: ModuleType = np) -> 
     # Stretched towards high aligned spin, where the last stable orbit moves fastest.
     spin = (-library.log1p(-0.6 * momentum / (m_1**2 + m_2**2)) - 0.17) / 0.61
     difference = 2 * m_1 * m_2 * (chi_1 - chi_2)
-    terms = (m_1 * m_2)[..., None]
-    for x, degrees in zip((asymmetry, spin, difference), DEGREES.T, strict=True):
-        polynomials = [library.ones_like(x), x]
-        while len(polynomials) <= degrees.max():
-            polynomials.append(2 * x * polynomials[-1] - polynomials[-2])
-        terms = terms * library.stack(polynomials, axis=-1)[..., degrees]
+    point = library.stack([asymmetry, spin, difference], axis=-1)
+    terms = (m_1 * m_2)[..., None] * chebyshev_terms(point, DEGREES, library)
     one = library.ones_like(momentum)
     return Basis(
         library.stack([one, momentum], axis=-1),

@@ -1,153 +1,106 @@
-"""From simulated waveforms to the arrays of a `BinaryModel`."""
+"""From examples to the tables of a `BinaryModel`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.fft import fft
-from scipy.interpolate import CubicSpline
-from scipy.optimize import brentq
-from scipy.special import ndtr
 
 from askance.gw.waveform import axes
-from askance.gw.waveform.axes import MODES, ORDERS
-from askance.surrogate.curve_training import (
-    degrees_for,
-    design_matrix,
-    sample_positions,
-    train_curves,
-)
+from askance.gw.waveform.base import box_of, points_in
+from askance.gw.waveform.examples import Example
+from askance.gw.waveform.model import BinaryModel
+from askance.gw.waveform.sampling import PHASES, SHARES, TIMES
+from askance.surrogate.curve_outliers import contradicted
+from askance.surrogate.curve_sums import added, confined, confined_weights
+from askance.surrogate.curve_training import Arrays, Layout, degrees_for, side_for, train_curves
 
+FEWEST, MOST = 20, 16_384
+# A mode is learned from the runs that have it, if there are this many.
+FEWEST_WITH_A_MODE = 15
 # The lighter hole's spin matters least.
-_DEGREE_COSTS = (1.0, 1.0, 1.5)
-_MOST_TERMS, _COMPONENTS, _ERROR_RANK, _ANCHORS = 800, 36, 96, 13
-_RINGDOWN_TERMS = 35
+_DEGREE_COSTS, _MOST_TERMS = (1.0, 1.0, 1.5), 800
 # The clock and the (2,2) content dominate any detector's view of the error.
-_IMPORTANCE = np.array([4, 4, 1, 1.5, 1, 1, 1, 1])
-_FFT_TIMES = np.arange(-16_184, 200, 0.5)
+_OF_MODES = 36, 96, 13, np.array([4, 4, 1, 1.5, 1, 1, 1, 1])
+_SIZES = {"time": _OF_MODES, "frequency": _OF_MODES, "dynamics": (24, 32, 7, np.ones(5))}
+_AXES = {"time": TIMES, "frequency": SHARES, "dynamics": PHASES}
+# An error that is this share of the waveform breaks nothing, however smooth the neighbours are.
+_HARMLESS = 0.02
 
 
-class Simulation(NamedTuple):
-    """Mode (l, m) is `content` (T, 7) times exp(-i m `phase`), with a real (2,2) content.
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`examples` were made with `model`, and `is_base` as here. `box` (3, 2) is the new domain."""
 
-    Time and phase are 0 at the peak. `dynamics` (T', 4) has x, E, J and 1 / (1 + k)^2.
-    """
+    examples: Sequence[Example]
+    box: np.ndarray
+    model: BinaryModel
+    is_base: bool
 
-    time: np.ndarray
-    phase: np.ndarray
-    content: np.ndarray
-    dynamics_time: np.ndarray
-    dynamics: np.ndarray
+    @cached_property
+    def points(self) -> np.ndarray:
+        return points_in(self.box, np.array([x.binary for x in self.examples]))
 
+    @cached_property
+    def learned(self) -> np.ndarray:
+        """Which modes come from the runs. The others are the base's, on the runs' clock."""
+        return np.sum([x.present for x in self.examples], axis=0) >= FEWEST_WITH_A_MODE
 
-def train_waveforms(
-    parameters: np.ndarray, simulations: Sequence[Simulation], domain: Mapping[str, Any]
-) -> dict[str, np.ndarray]:
-    """`parameters` (N, 3) are the mass ratio and the two spins, within `domain`."""
-    points = np.column_stack(axes.box_point(parameters.T, np.array(list(domain.values())), np))
-    degrees = degrees_for(len(points), _DEGREE_COSTS, _MOST_TERMS)
-    design = design_matrix(points, degrees[:_RINGDOWN_TERMS])
-    late = [np.diff(np.interp([40, 60], x.time, x.phase))[0] / 20 for x in simulations]
-    ringdown = np.linalg.lstsq(design, np.log(late))[0]
-    spectra = [
-        in_frequency(*each)
-        for each in zip(simulations, np.exp(design @ ringdown), parameters[:, 0], strict=True)
-    ]
-    settings = degrees, _COMPONENTS, _ERROR_RANK, _ANCHORS, _IMPORTANCE
-    tables = {
-        "time": train_curves(points, np.array([in_time(x) for x in simulations]), *settings),
-        "frequency": train_curves(points, np.array(spectra), *settings),
-        "dynamics": train_curves(
-            points, np.array([along_orbit(x) for x in simulations]), degrees, 24, 32, 7, np.ones(5)
-        ),
-    }
-    arrays = {f"{kind}/{name}": x for kind, table in tables.items() for name, x in table.items()}
-    return arrays | {"ringdown": ringdown}
+    def arrays(self) -> Arrays:
+        """All of a model's file but the remnant."""
+        rows, ringdown = np.arange(len(self.examples)), self.model.arrays["ringdown"]
+        arrays = {f"{x}/{name}": y for x in _AXES for name, y in self.table(x, rows).items()}
+        degrees = self.model.arrays["frequency"]["degrees"][: len(ringdown)]
+        return arrays | {"ringdown": confined_weights(ringdown, degrees, self._ends)}
 
+    def table(self, name: str, rows: np.ndarray) -> Arrays:
+        """From some of the examples. The shapes are the same whichever they are."""
+        examples = [self.examples[row] for row in rows]
+        layout = Layout(self._degrees, *_SIZES[name], self._side)
+        if name == "dynamics":
+            known = np.array([[True, *[x.has_dynamics] * 4] for x in examples])
+            is_borrowed = ~known.all(axis=0)
+            known &= ~is_borrowed
+        else:
+            known = np.array([[True, *x.present] for x in examples])
+            is_borrowed = ~np.append(True, self.learned) | (known.sum(axis=0) < 4)
+            known |= is_borrowed
+        values = np.array([x.curves[name] for x in examples])
+        own = train_curves(self.points[rows], values, layout, known)
+        if not self.is_base:
+            return own
+        # The runs measure the base's error only where they have something to say.
+        unmeasured = np.zeros(len(_AXES[name]))
+        for first, last in (x.seam[name] for x in examples if x.seam):
+            unmeasured += axes.rising((last - _AXES[name]) / (last - first), np) ** 2 / len(rows)
+        kept = np.where(is_borrowed[:, None], 1.0, np.sqrt(unmeasured))
+        return added(self._base[name], own, kept, layout)
 
-def _samples(position: Callable[[float], float], ends: tuple, cells: int) -> np.ndarray:
-    inner = sample_positions(cells)[1:-1]
-    roots = [brentq(lambda x, at=at: position(x) - at, *ends, xtol=1e-14) for at in inner]
-    return np.array([ends[0], *roots, ends[1]])
+    def broken(self) -> dict[int, float]:
+        """The rows that their neighbours contradict, about the merger and in the modes all have."""
+        first = max(-1000, *(x.joint for x in self.examples))
+        late = (first < TIMES) & (TIMES < 30)
+        groups = np.all([[True, *x.present] for x in self.examples], axis=0)
+        values = np.array([x.curves["time"][groups][..., late] for x in self.examples])
+        # In units of the amplitude of (2,2), which is near the symmetric mass ratio.
+        values[:, 0] *= 2
+        ratios = np.array([x.binary[0] for x in self.examples])
+        values[:, 1:] /= axes.symmetric_mass_ratio(ratios)[:, None, None, None]
+        outputs = values.reshape(len(values), -1) / np.sqrt(late.sum())
+        return contradicted(self.points, outputs, self._degrees, _HARMLESS)
 
+    @cached_property
+    def _degrees(self) -> np.ndarray:
+        return degrees_for(len(self.examples), _DEGREE_COSTS, _MOST_TERMS)
 
-TIMES = _samples(lambda t: axes.time_position(t, np), axes.TIMES, axes.TIME_CELLS)
-PHASES = _samples(lambda x: axes.phase_position(x, np), axes.PHASES, axes.PHASE_CELLS)
-SHARES = _samples(lambda x: axes.share_position(x, np.log(x), np), axes.SHARES, axes.SHARE_CELLS)
+    @property
+    def _ends(self) -> np.ndarray:
+        return points_in(box_of(self.model), self.box.T).T
 
+    @property
+    def _side(self) -> int:
+        return side_for(len(self.examples), len(self.box))
 
-def _groups(clock: np.ndarray, content: np.ndarray) -> np.ndarray:
-    columns = np.column_stack([clock, content]).T
-    return np.stack([columns.real, columns.imag], axis=1)
-
-
-def in_time(simulation: Simulation) -> np.ndarray:
-    time, phase, content, *_ = simulation
-    return _groups(CubicSpline(time, phase)(TIMES), CubicSpline(time, content)(TIMES))
-
-
-def along_orbit(simulation: Simulation) -> np.ndarray:
-    time = CubicSpline(simulation.phase, simulation.time)(PHASES)
-    stretched = CubicSpline(np.arcsinh(simulation.dynamics_time / 50), simulation.dynamics)
-    return np.vstack([time, stretched(np.arcsinh(time / 50)).T])[:, None]
-
-
-def in_frequency(simulation: Simulation, ringdown: float, mass_ratio: float) -> np.ndarray:
-    """The transform of a mode's conjugate at m w is content(w) exp(i m clock(w)).
-
-    The clock is half the phase of (2,2), and stops at the ringdown, where that mode fades.
-    """
-    orbit = CubicSpline(simulation.time, simulation.phase)
-    content = CubicSpline(simulation.time, simulation.content)
-    frequency = SHARES * ringdown
-    first, last = orbit([-2500, -1200], 1)
-    early, late = frequency < last, frequency > first
-    clock, modes = np.zeros(len(SHARES)), np.zeros((len(SHARES), len(MODES)), complex)
-    clock[early], modes[early] = _stationary_phase(orbit, content, frequency[early])
-
-    late_clock, late_modes = _transformed(orbit, content, frequency[late], ringdown)
-    turns = np.round((clock[late][0] - late_clock[0]) / np.pi)
-    late_clock, late_modes = late_clock + np.pi * turns, late_modes * (-1) ** (turns * ORDERS)
-    share = axes.rising((frequency[late] - first) / (last - first), np)
-    clock[late] += share * (late_clock - clock[late])
-    modes[late] += share[:, None] * (late_modes - modes[late])
-    modes *= axes.rising(axes.SHARES[1] - SHARES, np)[:, None]
-    return _groups(clock / (axes.newtonian_clock(frequency, mass_ratio) + 1), modes)
-
-
-def _stationary_phase(
-    orbit: CubicSpline, content: CubicSpline, frequency: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    grid = -np.geomspace(-orbit.x[0], 500, 120)
-    chirp = CubicSpline(np.log(orbit(grid, 1)), np.log(-grid))
-    time = -np.exp(chirp(np.log(frequency)))
-    rate = np.outer(frequency / time / chirp(np.log(frequency), 1), ORDERS)
-    # The approximation's next order, for amplitudes that go as these powers of the time.
-    power = np.array([ell + (ell + m) % 2 for ell, m in MODES]) / 8
-    lead = np.pi / 4 + (power**2 / 2 - 3 * power / 16 - 11 / 768) / (rate * time[:, None] ** 2)
-    modes = np.conj(content(time)) * np.sqrt(2 * np.pi / rate)
-    clock = orbit(time) - frequency * time + lead[:, 0] / 2
-    return clock, modes * np.exp(1j * (lead - np.outer(lead[:, 0], ORDERS) / 2))
-
-
-def _transformed(
-    orbit: CubicSpline, content: CubicSpline, frequency: np.ndarray, ringdown: float
-) -> tuple[np.ndarray, np.ndarray]:
-    time, step = _FFT_TIMES, _FFT_TIMES[1] - _FFT_TIMES[0]
-    turn = np.cumprod(np.tile(np.exp(1j * orbit(time)), (ORDERS.max(), 1)), axis=0)
-    series = np.conj(content(time).T) * turn[ORDERS - 1] * ndtr((time + 11_500) / 1000)
-    spectra = step * fft(np.roll(series, -np.searchsorted(time, 0), axis=1))
-    bins = 2 * np.pi * np.arange(len(time)) / (step * len(time))
-
-    used = (bins > 1.8 * frequency[0]) & (bins < 2.6 * ringdown)
-    own = CubicSpline(bins[used] / 2, np.unwrap(np.angle(spectra[0, used])) / 2)
-
-    def clock(w: np.ndarray) -> np.ndarray:
-        return own(w / (1 + (w / (1.15 * ringdown)) ** 20) ** (1 / 20))
-
-    modes = []
-    for spectrum, m in zip(spectra, ORDERS, strict=True):
-        near = np.unique(np.searchsorted(bins, m * frequency)[:, None] + np.arange(-2, 2))
-        slow = spectrum[near] * np.exp(-1j * m * clock(bins[near] / m))
-        modes.append(CubicSpline(bins[near] / m, slow)(frequency))
-    return clock(frequency), np.column_stack(modes)
+    @cached_property
+    def _base(self) -> dict[str, Arrays]:
+        return {x: confined(self.model.arrays[x], self._ends, self._side) for x in _AXES}
