@@ -167,6 +167,19 @@ def test_a_joined_run_has_the_transform_of_its_modes(base):
             assert abs(ours / expected - 1) < 5e-3
 
 
+def test_a_slight_eccentricity_leaves_the_spectrum_as_it_is(base):
+    time, modes = phenom(BINARY)
+    swing = 2 * 0.002 * np.sin(0.4 * np.unwrap(np.angle(modes[2, 2]))) * np.clip(-time / 500, 0, 1)
+    binary = np.array(list(BINARY.values()))
+    plain, eccentric = (
+        example_of(Run("", binary, from_modes(time, {(2, 2): x})), base, True, 0.005)
+        for x in (modes[2, 2], modes[2, 2] * np.exp(2j * swing))
+    )
+    change = (eccentric.curves["frequency"] - plain.curves["frequency"])[1][:, SHARES < 1]
+    size = np.linalg.norm(Base(base, binary).curves("frequency")[1][:, SHARES < 1], axis=0)
+    assert abs(change / size).max() < 0.01
+
+
 def test_hdf5_in_other_conventions_is_the_same_run(tmp_path, base):
     np.savez(tmp_path / "a.npz", **entries(BINARY))
     with h5py.File(tmp_path / "b.h5", "w") as file:

@@ -66,7 +66,7 @@ def example_of(run: Run, model: BinaryModel, is_base: bool, eccentricity: float)
     elif is_base:
         kept = simulation.time > -2e5
         joined = joining.join(Simulation(*(x[kept] for x in simulation[:3])), reference)
-        curves, seam = _joined_curves(joined, base, ringdown)
+        curves, seam = _joined_curves(joining.circular(joined, reference), base, ringdown)
         has_dynamics, ends = False, (joined.joint, joined.end)
     else:
         raise UnfitError(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
 
 from askance.gw.waveform.axes import MODES, ORDERS, rising
 from askance.gw.waveform.simulation import Simulation, UnfitError
@@ -15,6 +16,8 @@ _TURNS = np.array([(-1) ** k * (-1j) ** (k * ORDERS) for k in range(4)])
 _LOUD = 0.008
 # A ringdown is noise once it is this share of its peak, or its frequency is out by this share.
 _FADED, _NOISY = 1e-3, 0.1
+# In the logarithm of the time, in which a base's inspiral is evenly sampled.
+_SMOOTHING = 0.12
 
 
 class Joined(NamedTuple):
@@ -100,6 +103,21 @@ def join(run: Simulation, base: Simulation) -> Joined:
     phase = share * phase + (1 - share) * (before[0] + offset)
     content = share[:, None] * content + (1 - share[:, None]) * before[1]
     return Joined(Simulation(time, phase, content), shift, offset, start, joint, end)
+
+
+def circular(joined: Joined, base: Simulation) -> Joined:
+    """With the swings that a slight eccentricity gives the inspiral's phase averaged away.
+
+    The stationary phase approximation takes a second derivative, which they would swamp.
+    """
+    time, phase = joined.simulation[:2]
+    lag = phase - base.at(time + joined.shift)[0] - joined.offset
+    width = _SMOOTHING / np.log(time[0] / time[1])
+    # Taking the average away twice leaves the swings whole, and next to nothing of a trend.
+    for _ in range(2):
+        lag = lag - gaussian_filter1d(lag, width, mode="nearest")
+    phase = phase - lag * rising(-time / 250 - 1, np)
+    return joined._replace(simulation=joined.simulation._replace(phase=phase))
 
 
 def _end(run: Simulation, base: Simulation) -> float:

@@ -31,8 +31,8 @@ def on_the_base(training: Training) -> list[Finding]:
         joints = [-seam["time"][1] for seam in seams]
         text = (
             f"The simulations alone give the last {min(joints):,.0f} to {max(joints):,.0f} M "
-            f"before the peak. The inspiral before that, the end of the ringdown, and x, E, J and k are "
-            f"{name}'s, with its own error. How far the simulator would differ from {name} there "
+            f"before the peak. The inspiral before that, the end of the ringdown, and x, E, J "
+            f"and k are {name}'s, with its own error. How far the simulator would differ there "
             "is not measured, and only a fit's systematics cover it."
         )
         findings.append(Finding("warning", text))
@@ -41,8 +41,9 @@ def on_the_base(training: Training) -> list[Finding]:
             "({},{})".format(*MODES[row]) for row in np.flatnonzero(~training.learned)
         )
         text = (
-            f"Fewer than {FEWEST_WITH_A_MODE} simulations have {modes}. There the model is {name}, "
-            "on the simulations' orbital phase and with its own error, and is not tested."
+            f"Fewer than {FEWEST_WITH_A_MODE} simulations have {modes}. There the model rests on "
+            f"{name}, on the simulations' orbital phase and with its own error. That error does "
+            "not cover how far the simulator would differ."
         )
         findings.append(Finding("warning", text))
     return findings
