@@ -11,4 +11,4 @@ parameters:
   chi_2: [-0.8, 0.8]
   handover_frequency: [0.006, 0.009]
 base: none
-remnant: ../../shared/data/nr/sxs_bbh_v3.csv
+remnant: sxs_bbh_v3.csv

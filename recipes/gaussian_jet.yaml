@@ -14,3 +14,4 @@ parameters:
   log10_epsilon_B: [-8, 0]
 time_range: [0.001, 5000]
 frequency_range: [1e8, 3e19]
+constants: {ksiN: 1, xi_N: 1, L0: 0, dL: 3.0857e19, b: null, q: null, ts: null}

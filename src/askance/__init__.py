@@ -42,6 +42,7 @@ _HOMES = {
     "read_strain": "askance.gw.data.strain_file",
     "simulate_noise": "askance.gw.data.design",
     "strain_problem": "askance.gw.problem",
+    "train": "askance.run.training",
     "write_report": "askance.report.page",
 }
 # bilby is optional, so `from askance import *` must not need it.

@@ -20,6 +20,13 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a result in that folder.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=0, help="Processes to run on; 0 for this one.", show_default="one a core"),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on instead.")
+]
 
 
 def _print_version(wanted: bool) -> None:
@@ -36,7 +43,7 @@ def main(
 ) -> None:
     """Bayesian fits of transients, with the model's own error in the likelihood.
 
-    Exit status: 0 success, 2 bad input, 3 finished but not converged.
+    Exit status: 0 success, 2 bad input, 3 finished but not converged or not calibrated.
     """
 
 
@@ -126,6 +133,30 @@ def compare(
         print(f"{comparison_text(comparison)}\n\nThe report is {out / 'report.html'}")
         if not comparison.converged:
             raise typer.Exit(NOT_CONVERGED)
+
+
+@app.command()
+def train(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC.yaml", help="What to train, on what.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL.h5", help="The surrogate's file.")],
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
+) -> None:
+    """Build a surrogate and measure its error. The same command resumes a simulator's runs."""
+    with _refusing_bad_input():
+        from askance.run import training
+
+        result = training.train(
+            spec, out, workers=workers, scheduler=scheduler, overwrite=overwrite, say=_say
+        )
+        print(f"\n{result}\n\nThe surrogate is {out}, and the report is {result.report}")
+        if not result.quotable:
+            raise typer.Exit(NOT_CONVERGED)
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
 
 
 def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:

@@ -76,7 +76,8 @@ class Workers(NamedTuple):
             return
         import distributed
 
-        waiting, running = deque(tasks), {}
+        waiting = deque(tasks)
+        running: dict[Any, T] = {}
         while waiting or running:
             room = 1 if alone else max(sum(self.client.nthreads().values()), 1)
             while waiting and len(running) < room:

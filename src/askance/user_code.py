@@ -6,13 +6,15 @@ import sys
 import traceback
 import types
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from askance.errors import InputError, suggest
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     """The function `name` in the file at `path`, whose content is `text`."""
 
     text: bytes

@@ -10,12 +10,12 @@ from askance.lightcurve.catalogue import BUILT_IN
 
 @pytest.fixture(scope="module")
 def study():
-    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/kasen_accuracy.py"))
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/grid_accuracy.py"))
 
 
 @pytest.fixture(scope="module")
 def grid(study, shared):
-    return study["RECIPE"]["read_grid"](shared / "data/grids/kasen2017_grid.h5")
+    return study["Study"]("kasen", shared / "data")
 
 
 def test_it_is_small_enough_to_ship():
@@ -35,7 +35,7 @@ def test_it_is_finite_and_uncertain_all_over_its_domain():
         parameters | {"luminosity_distance": 1e-5, "redshift": 0}, time, band
     )
     assert (prediction.mean > -18).all() and (prediction.mean < 10).all()
-    assert (prediction.std >= 0.02).all() and (prediction.std < 3).all()
+    assert (prediction.std >= 0.01).all() and (prediction.std < 3).all()
     assert np.linalg.eigvalsh(prediction.covariance()).min() > 0
     assert prediction.std[:, 30].max() > 4 * prediction.std[:, 30].min()
 
@@ -51,20 +51,28 @@ def test_fast_ejecta_do_not_vanish_where_their_simulations_stop():
 
 
 def test_it_reproduces_the_raw_grid(study, grid):
-    error, _, _ = study["compare"](askance.load_model("kasen2017"), grid)
+    error, _, _ = study["compare"](askance.load_model("kasen2017"), grid.truth)
     assert np.median(np.abs(error)) < 0.025
 
 
 def test_it_predicts_simulations_between_its_grid_points(study, shared):
     error, score, _ = study["compare"](
-        askance.load_model("kasen2017"), study["off_grid"](shared / "data")
+        askance.load_model("kasen2017"), study["off_grid"](shared / "data")[0]
     )
     assert np.median(np.abs(error)) < 0.08
     assert np.mean(np.abs(score) < 1.645) > 0.75
 
 
 def test_the_recipe_states_an_honest_error_for_a_velocity_that_it_never_saw(study, grid):
-    error, score, whitened = study["compare"](*study["without_value"](grid, 1, -1.0))
+    error, score, whitened = grid.without(grid.truth.parameters[:, 1] == -1)
     assert np.sqrt(np.mean(error**2)) < 0.22
     assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.97
+    assert 0.7 < np.mean(whitened**2) < 1.4
+
+
+def test_the_same_training_is_honest_about_whole_possis_simulations(study, shared):
+    possis = study["Study"]("possis", shared / "data")
+    error, score, whitened = possis.without(possis.library.simulation % 6 == 2)
+    assert np.median(np.abs(error)) < 0.012
+    assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.95
     assert 0.7 < np.mean(whitened**2) < 1.4

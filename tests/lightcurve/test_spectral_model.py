@@ -13,9 +13,8 @@ from dust_extinction.parameter_averages import G23
 import askance
 from askance.errors import InputError
 from askance.inference.cosmology import RedshiftFromDistance
-from askance.lightcurve.spectra_training import SpectralGrid, train_spectral_surrogate
-from askance.lightcurve.spectral_model import SpectralModel
-from askance.surrogate.training import Axis
+from askance.lightcurve.simulations.library import Library
+from askance.lightcurve.spectral.training import Training
 
 EDGES = np.geomspace(1500, 30000, 201)
 WAVELENGTHS = np.sqrt(EDGES[1:] * EDGES[:-1])
@@ -24,7 +23,6 @@ ABOUT = {
     "name": "toy",
     "cite": "none",
     "time_range": [0.5, 10],
-    "scatter": 0.01,
     "rise": [2, 1],
     "decline": [-3, 2],
 }
@@ -37,15 +35,15 @@ def luminosity(size, slope, days, angstrom):
     return 1e26 * 10**size / days[:, None] * (angstrom / 6000) ** slope
 
 
-def toy_grid(points):
-    spectra = np.array([luminosity(*point, TIMES, WAVELENGTHS) for point in points])
-    return SpectralGrid(points, TIMES, EDGES, spectra, spectra[..., 90] * 5e14)
+def toy_spectra():
+    return np.array([luminosity(*point, TIMES, WAVELENGTHS) for point in POINTS])
 
 
-def train(grid):
-    return train_spectral_surrogate(
-        grid, [Axis("size", 0.25), Axis("slope", 0.5)], (0.15, 23), ABOUT
-    )
+def train(spectra):
+    flux, rows = spectra / (4 * np.pi * 3.0857e19**2 * 3631e-23), np.arange(len(POINTS))
+    names = "size", "slope"
+    library = Library("toy", names, POINTS, rows.astype(str), rows, TIMES, flux.__getitem__, EDGES)
+    return Training(library, ABOUT).untested()
 
 
 POINTS = np.array(list(itertools.product([0, 0.3, 0.6, 1], [-2, -1, 0, 1, 2])), dtype=float)
@@ -54,7 +52,7 @@ POINTS = np.array(list(itertools.product([0, 0.3, 0.6, 1], [-2, -1, 0, 1, 2])), 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("toy") / "toy.h5"
-    train(toy_grid(POINTS)).save(path)
+    train(toy_spectra()).surrogate.save(path, {})
     return askance.load_model(path)
 
 
@@ -208,16 +206,15 @@ def test_components_add_in_flux_with_their_errors():
 
 
 def test_training_mends_runs_that_stop_early_and_drops_broken_ones():
-    grid = toy_grid(POINTS)
-    fading = np.exp(-6 * np.maximum(TIMES - 6, 0))
-    grid.luminosity[15:] *= fading[:, None]
-    grid.bolometric[15:] *= fading
-    grid.luminosity[7] *= 100
-    surrogate = train(grid)
-    assert surrogate.about["broken"] == [[0.3, 0.0]]
-    assert surrogate.about["runs_cut_short"] == 5
+    spectra = toy_spectra()
+    spectra[15:] *= np.exp(-6 * np.maximum(TIMES - 6, 0))[:, None]
+    spectra[15:, 100:] = 0
+    spectra[7] *= 100
+    model = train(spectra)
+    assert model.surrogate.emulator.parameters.tolist() == np.delete(POINTS, 7, axis=0).tolist()
+    assert model.surrogate.spectra.doubt.any(axis=1).tolist() == [False] * 14 + [True] * 5
     for size in (0.3, 1.0):
-        mean = SpectralModel(surrogate).predict(HERE | {"size": size}, 9.0, BANDS).mean
+        mean = model.predict(HERE | {"size": size}, 9.0, BANDS).mean
         np.testing.assert_allclose(mean, flat_magnitude(size, 9.0, 100), atol=0.02)
 
 

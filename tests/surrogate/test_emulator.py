@@ -5,17 +5,20 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.interpolate import RegularGridInterpolator
+from scipy.interpolate import PchipInterpolator, RegularGridInterpolator
 
 from askance.errors import InputError
+from askance.surrogate.design import Design
+from askance.surrogate.geometry import choose_geometry, find_broken
+from askance.surrogate.lattice_training import build_lattice
 from askance.surrogate.lookup import along_knots, cell_corners
 from askance.surrogate.regression import GaussianProcess
 from askance.surrogate.storage import Stored, read_surrogate, write_surrogate
-from askance.surrogate.training import Axis, build_emulator, choose_geometry, find_broken
 
-AXES = [Axis("a", 0.05), Axis("b", 0.05)]
 GRID = np.array(list(itertools.product(np.linspace(0, 1, 7), np.linspace(0, 1, 6))))
 KNOTS = np.arange(40)
+DESIGN = Design(("a", "b"), GRID, np.arange(len(GRID)), np.array([[0.0, 0], [1, 1]]))
+TRUSTED = np.ones((len(GRID), 2, len(KNOTS)), dtype=bool)
 
 
 def simulate(points):
@@ -27,12 +30,16 @@ def simulate(points):
 
 @pytest.fixture(scope="module")
 def geometry():
-    curves = simulate(GRID)
-    return choose_geometry(AXES, GRID, curves, np.ones_like(curves, dtype=bool))
+    return choose_geometry(DESIGN, simulate(GRID), TRUSTED)
+
+
+@pytest.fixture(scope="module")
+def emulator(geometry):
+    return build_lattice(DESIGN, geometry, simulate(GRID), TRUSTED, rank=4)
 
 
 def predict(emulator, points):
-    values = emulator.tabulate(simulate(GRID), np.zeros((len(GRID), 2, len(KNOTS)))).values
+    values = emulator.tabulate(simulate(GRID), np.zeros((len(GRID), 2, len(KNOTS))))
     table = values.reshape(*map(len, emulator.nodes), *values.shape[1:]).astype(float)
     delays = sum(map(np.interp, points.T, emulator.nodes, emulator.node_delays))
     aligned = RegularGridInterpolator(emulator.nodes, table)(points)
@@ -40,7 +47,7 @@ def predict(emulator, points):
     return np.array(
         [
             [
-                [np.interp(KNOTS + delay, knots, channel[:, i]) for channel in x]
+                [PchipInterpolator(knots, channel[:, i])(KNOTS + delay) for channel in x]
                 for x, delay in zip(aligned, delays, strict=True)
             ]
             for i in (0, 1)
@@ -64,13 +71,14 @@ def test_a_linear_function_is_reproduced():
     assert weights @ (5 + GRID @ [2, -3]) == pytest.approx(5 + 0.62 - 2.31)
 
 
-def test_training_finds_the_delay(geometry):
+def test_training_finds_the_delay():
+    geometry = choose_geometry(DESIGN, simulate(GRID)[:, :1], TRUSTED[:, :1])
     assert geometry.delay_slopes[0] == pytest.approx(-12, abs=2)
 
 
-def test_fresh_points_lie_within_an_error_that_follows_the_function(geometry):
+def test_fresh_points_lie_within_an_error_that_follows_the_function(emulator):
     points = np.random.default_rng(0).uniform(0, 1, (300, 2))
-    mean, variance = predict(build_emulator(AXES, GRID, geometry), points)
+    mean, variance = predict(emulator, points)
     error = mean - simulate(points)
     assert np.sqrt(np.mean(error**2)) < 0.04
     assert np.mean(np.abs(error) < 1.645 * np.sqrt(variance)) > 0.85
@@ -81,18 +89,9 @@ def test_fresh_points_lie_within_an_error_that_follows_the_function(geometry):
 
 def test_a_broken_simulation_is_named(geometry):
     curves = simulate(GRID)
-    trusted = np.ones_like(curves, dtype=bool)
-    assert find_broken(geometry, GRID, curves, trusted) == []
+    assert find_broken(geometry, DESIGN, curves, TRUSTED).tolist() == []
     curves[20] += 8
-    assert find_broken(geometry, GRID, curves, trusted) == [20]
-
-
-@pytest.mark.parametrize(
-    ("grid", "message"), [(GRID[:12], "3 grid values"), (GRID[[0, *range(42)]], "same parameters")]
-)
-def test_unusable_grids_are_refused(geometry, grid, message):
-    with pytest.raises(InputError, match=message):
-        build_emulator(AXES, grid, geometry)
+    assert find_broken(geometry, DESIGN, curves, TRUSTED).tolist() == [20]
 
 
 @pytest.mark.usefixtures("float64")
@@ -118,8 +117,8 @@ def test_lookup_equals_scipy(x, y, position):
     assert delay == pytest.approx(np.interp(y, nodes[1], [0, 1, 5, 6]))
 
 
-def test_files_keep_everything_and_refuse_what_they_cannot_read(geometry, tmp_path):
-    emulator, path = build_emulator(AXES, GRID, geometry), tmp_path / "model.h5"
+def test_files_keep_everything_and_refuse_what_they_cannot_read(emulator, tmp_path):
+    path = tmp_path / "model.h5"
     write_surrogate(path, Stored(emulator, {"curves": simulate(GRID)}, {"name": "pulse"}))
     stored = read_surrogate(path)
     np.testing.assert_array_equal(predict(stored.emulator, GRID), predict(emulator, GRID))

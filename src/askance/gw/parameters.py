@@ -22,7 +22,8 @@ from askance.gw.waveform.model import BinaryModel
 from askance.inference.cosmology import FROM_DISTANCE
 from askance.inference.distributions import UniformComovingVolume
 from askance.inference.findings import Finding
-from askance.inference.parameters import Ranges, beyond_domain, is_within
+from askance.inference.overrides import against_domain, refuse
+from askance.inference.parameters import Ranges, is_within
 from askance.inference.priors import Priors
 from askance.inference.user_function import UserFunction
 
@@ -126,7 +127,9 @@ def _defaults(domain: Ranges, trigger: float, function: FunctionWaveform | None)
     ratios = (0.125, 1.0) if function else domain["mass_ratio"]
     defaults = {"mass_ratio": "UniformInComponentsMassRatio({}, {})".format(*ratios)}
     for name in () if function else ("chi_1", "chi_2"):
-        defaults[name] = f"AlignedSpin(a_prior=Uniform(0, {domain[name][1]}))"
+        low, high = domain[name]
+        isotropic = f"AlignedSpin(a_prior=Uniform(0, {high}))"
+        defaults[name] = isotropic if low == -high else f"Uniform({low}, {high})"
     defaults["luminosity_distance"] = "UniformSourceFrame(10, 10000, cosmology='Planck18')"
     defaults |= {name: prior for name, prior in _ANGLES.items() if name in domain}
     latest = min(trigger + 0.1, domain["geocent_time"][1])
@@ -185,7 +188,8 @@ def _check_ranges(priors: Priors, domain: Ranges, trigger: float) -> None:
             hint = " It is the lighter mass over the heavier." * (
                 name == "mass_ratio" and support[1] > 1
             )
-            raise InputError(f"priors.{name}: {beyond_domain(name, support, domain[name])}{hint}")
+            misfit = against_domain(name, priors.sampled.get(name, support[0]), domain[name])
+            refuse([misfit._replace(reason=misfit.reason + hint)])
         if name in ("phase", "psi", "ra") and max(map(abs, support)) > 2 * math.tau:
             raise InputError(f"priors.{name}: give this angle in radians, within two turns of 0.")
     if priors.support("luminosity_distance")[1] == 0:

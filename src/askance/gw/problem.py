@@ -31,7 +31,7 @@ from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.signal import Signal, Waveform
 from askance.gw.windowing import window_offsets, within_window
 from askance.inference.cosmology import RedshiftFromDistance
-from askance.inference.findings import Finding
+from askance.inference.findings import Finding, from_training
 from askance.inference.model_error import CHANNELS, ModelError
 from askance.inference.priors import Priors
 from askance.inference.problem import Problem
@@ -212,10 +212,11 @@ def _limits(
         text = f"There are no systematics: how far {name} is from nature is not in the intervals."
         notes[0] = Finding("warning", text)
     elif budget.is_default and surrogate:
-        notes[0] = Finding(
-            "note",
-            "The waveform's systematics are the default, measured against numerical relativity.",
-        )
+        text = "The waveform's systematics are the default, measured against numerical relativity"
+        if name == "aligned_bbh":
+            notes[0] = Finding("note", f"{text}.")
+        else:
+            notes[0] = Finding("warning", f"{text} for aligned_bbh, and not for {name}.")
     elif budget.is_default:
         text = (
             f"{name} states no error of its own. The default systematics were measured for another "
@@ -224,5 +225,5 @@ def _limits(
         notes[0] = Finding("warning", text)
     if surrogate:
         text = f"{name} has no precession and no eccentricity, and the intervals allow for neither."
-        notes += [Finding("note", text), *error.warning()]
+        notes += [Finding("note", text), *error.warning(), *from_training(surrogate.about)]
     return notes

@@ -1,7 +1,7 @@
 """Plain sentences about a fit, and those that follow from the samples alone."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -39,6 +39,15 @@ class Judged:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def from_training(about: Mapping[str, Any]) -> list[Finding]:
+    """The warnings and alarms that a surrogate's file keeps, which hold for every fit with it."""
+    return [
+        Finding(level, f"From the training of {about['name']}: {text}")
+        for level, text in about.get("findings", [])
+        if level != "note"
+    ]
 
 
 def against_priors(

@@ -56,23 +56,6 @@ def check_domain(values: Mapping[str, Any], domain: Ranges) -> None:
                 )
 
 
-def beyond_domain(name: str, support: tuple[float, float], domain: tuple[float, float]) -> str:
-    # Rounded inwards, so that the remedy can be pasted.
-    low = max(support[0], math.ceil(domain[0] * 1e4) / 1e4 if domain[0] else 0)
-    high = min(support[1], math.floor(domain[1] * 1e4) / 1e4 if domain[1] < math.inf else math.inf)
-    span = f"{support[0]:g}" + (f" to {support[1]:g}" if support[0] < support[1] else "")
-    if not low < high:
-        remedy = "Choose values within it."
-    elif math.isinf(support[0]) or math.isinf(support[1]):
-        remedy = f"Truncate it, as in TruncatedNormal(mu, sigma, {low:g}, {high:g})."
-    else:
-        remedy = f"Narrow it, as in `{name}: Uniform({low:g}, {high:g})`."
-    return (
-        f"{span} reaches outside the model's domain, {domain[0]:.6g} to {domain[1]:.6g}, and "
-        f"nothing is extrapolated. {remedy}"
-    )
-
-
 def evaluate(
     function: Any, values: Mapping[str, Any], batch: int | None = BATCH, hastily: bool = False
 ) -> Any:

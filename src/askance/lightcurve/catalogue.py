@@ -7,11 +7,15 @@ from typing import Any
 
 from askance.errors import InputError, located, suggest
 from askance.inference.user_function import UserFunction
+from askance.lightcurve.afterglow.model import AfterglowModel
+from askance.lightcurve.afterglow.surrogate import AfterglowSurrogate
 from askance.lightcurve.components import ComponentSum
 from askance.lightcurve.function_model import FunctionModel
 from askance.lightcurve.model import LightCurveModel
-from askance.lightcurve.spectra import SpectralSurrogate
-from askance.lightcurve.spectral_model import SpectralModel
+from askance.lightcurve.spectral.model import SpectralModel
+from askance.lightcurve.spectral.spectra import SpectralSurrogate
+from askance.lightcurve.surrogate_model import SurrogateModel
+from askance.surrogate.storage import AFTERGLOW, kind_of
 
 BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "builtin").glob("*.h5")}
 ModelLike = str | Path | LightCurveModel | Callable | Mapping[str, Any]
@@ -45,9 +49,11 @@ def load_model(model: ModelLike, folder: Path = Path()) -> LightCurveModel:
 
 
 @cache
-def _built_in(name: str) -> SpectralModel:
+def _built_in(name: str) -> SurrogateModel:
     return _read(BUILT_IN[name])
 
 
-def _read(path: Path) -> SpectralModel:
+def _read(path: Path) -> SurrogateModel:
+    if kind_of(path) == AFTERGLOW:
+        return AfterglowModel(AfterglowSurrogate.read(path), path)
     return SpectralModel(SpectralSurrogate.read(path), path)

@@ -11,6 +11,7 @@ from jax import Array
 
 from askance.errors import InputError, located
 from askance.gaussian import Prediction
+from askance.inference.findings import Finding
 from askance.inference.overrides import agrees
 from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
@@ -81,6 +82,9 @@ class ComponentSum(LightCurveModel):
 
     def describe(self) -> dict[str, Any]:
         return {"components": {name: model.describe() for name, model in self.components.items()}}
+
+    def notes(self) -> list[Finding]:
+        return list(dict.fromkeys(x for model in self.components.values() for x in model.notes()))
 
     def check_band(self, band: str | Band) -> None:
         for model in self.components.values():

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from askance.errors import InputError
 from askance.gaussian import Prediction
+from askance.inference.findings import Finding
 from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate, is_within
 from askance.lightcurve.bands import Band
 from askance.lightcurve.observer import COLOURING
@@ -82,6 +83,10 @@ class LightCurveModel(abc.ABC):
         with, or None for one that has no effect on it.
         """
         return {}
+
+    def notes(self) -> list[Finding]:
+        """What any fit with this model must be told."""
+        return []
 
     def check_band(self, band: str | Band) -> None:  # noqa: B027
         """Refuse a band that the model could never serve."""

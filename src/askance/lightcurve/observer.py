@@ -3,16 +3,20 @@
 Every physical light-curve model goes through these functions, and nothing else applies them.
 """
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from askance.errors import InputError
+from askance.inference.parameters import Ranges
 from askance.lightcurve.bands import Band
+from askance.surrogate.lookup import cell_corners
 
 DOMAIN = {
     "luminosity_distance": (0.0, math.inf),
@@ -31,12 +35,21 @@ _R_V = 3.1
 # This much of a band's weight may lie beyond a model's wavelengths, and is left out.
 _NEGLIGIBLE_WEIGHT = 1e-3
 # Angstrom: 0.1 keV and 300 GHz.
-_X_RAY_EDGE, _RADIO_EDGE = 124.0, 1e7
+X_RAY_EDGE, RADIO_EDGE = 124.0, 1e7
+# Angstrom: the ends of the dust law.
+_LYMAN_EDGE, _DUST_END = 912.1, 3.19e5
 
 
 def source_days(parameters: Mapping[str, Any], time: Array | np.ndarray) -> Array:
     """Days since the explosion in the source's frame, for observer days since the trigger."""
     return (time - parameters["timeshift"]) / (1 + parameters["redshift"])
+
+
+def possible_days(time: np.ndarray, ranges: Ranges) -> np.ndarray:
+    """Rows of `source_days`, from the least to the greatest that `ranges` allow."""
+    shifts = np.unique(np.linspace(*ranges["timeshift"], 5))
+    pairs = itertools.product(shifts, np.unique(ranges["redshift"]))
+    return np.array([source_days({"timeshift": x, "redshift": z}, time) for x, z in pairs])
 
 
 def distance_modulus(parameters: Mapping[str, Array]) -> Array:
@@ -45,7 +58,7 @@ def distance_modulus(parameters: Mapping[str, Array]) -> Array:
 
 
 def is_radio_or_x_ray(band: Band) -> bool:
-    return bool(band.wavelength[0] >= _RADIO_EDGE * 0.999 or band.wavelength[-1] <= _X_RAY_EDGE)
+    return bool(band.wavelength[0] >= RADIO_EDGE * 0.999 or band.wavelength[-1] <= X_RAY_EDGE)
 
 
 def colouring_nodes(name: str, low: float, high: float) -> np.ndarray:
@@ -64,33 +77,61 @@ def check_coverage(band: Band, edges: np.ndarray, redshift: float, model: str) -
     if missing > _NEGLIGIBLE_WEIGHT:
         raise InputError(
             f"at redshift {redshift:g}, {missing:.1%} of band {band.name} lies outside the "
-            f"{edges[0]:.0f}-{edges[-1]:.0f} Angstrom that {model} covers in the source's frame. "
+            f"{edges[0]:.6g}-{edges[-1]:.6g} Angstrom that {model} covers in the source's frame. "
             "Leave the band out with `photometry.bands`, or narrow the redshift's prior."
         )
 
 
-def response(
-    bands: Sequence[Band], edges: np.ndarray, redshift: float, host_ebv: float, galactic_ebv: float
-) -> np.ndarray:
-    """The matrix (bands, bins) from a source-frame spectrum F_nu to observed band fluxes.
+def emitted_weights(
+    band: Band, covered: np.ndarray, redshift: float, host_ebv: float, galactic_ebv: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Wavelengths in the source's frame, and the weights that give the band's flux from F_nu there.
 
     F_nu(observed) = (1 + z) L_nu(emitted) / (4 pi d_L^2); the distance is applied separately.
+    Weight outside the two ends `covered` is shared among the rest.
     """
-    rows = []
-    for band in bands:
-        emitted = band.wavelength / (1 + redshift)
-        covered = (emitted >= edges[0]) & (emitted <= edges[-1])
-        weight = band.weight[covered] / band.weight[covered].sum() * (1 + redshift)
-        weight *= _transmission(emitted[covered], host_ebv)
-        weight *= _transmission(band.wavelength[covered], galactic_ebv)
-        rows.append(np.histogram(emitted[covered], edges, weights=weight)[0])
-    return np.array(rows)
+    emitted = band.wavelength / (1 + redshift)
+    kept = (emitted >= covered[0]) & (emitted <= covered[-1])
+    dimming = extinction(emitted[kept], host_ebv) + extinction(band.wavelength[kept], galactic_ebv)
+    weight = band.weight[kept] / band.weight[kept].sum() * (1 + redshift) * 10 ** (-0.4 * dimming)
+    return emitted[kept], weight
 
 
-def _transmission(angstrom: np.ndarray, ebv: float) -> np.ndarray | float:
+def extinction(angstrom: np.ndarray, ebv: float) -> np.ndarray:
+    """In magnitudes. Dust leaves radio and X-rays alone; absorption by gas is not modelled."""
+    magnitudes = np.zeros(angstrom.shape)
     if ebv == 0:
-        return 1.0
+        return magnitudes
+    if ((angstrom > X_RAY_EDGE) & (angstrom < _LYMAN_EDGE)).any():
+        raise InputError(
+            "a band reaches below 912 Angstrom where the light meets the dust, and the dust law "
+            "ends there. Leave the band out with `photometry.bands`, or set the dust to 0."
+        )
     from astropy import units
     from dust_extinction.parameter_averages import G23
 
-    return G23(Rv=_R_V).extinguish(angstrom * units.AA, Ebv=ebv)
+    if (dimmed := (angstrom >= _LYMAN_EDGE) & (angstrom <= _DUST_END)).any():
+        magnitudes[dimmed] = _R_V * ebv * G23(Rv=_R_V)(angstrom[dimmed] * units.AA)
+    return magnitudes
+
+
+class Dust(eqx.Module):
+    """The extinction of single wavelengths, for each unit of E(B-V)."""
+
+    galactic: Array
+    redshifts: Array
+    host: Array  # (redshifts, wavelengths)
+
+    @classmethod
+    def at(cls, angstrom: np.ndarray, ranges: Ranges) -> "Dust":
+        has_host, has_galactic = (float(ranges[name][1] > 0) for name in ("Ebv", "Ebv_mw"))
+        redshifts = colouring_nodes("redshift", *ranges["redshift"]) if has_host else np.zeros(1)
+        host = extinction(angstrom / (1 + redshifts[:, None]), has_host)
+        return cls(*map(jnp.asarray, (extinction(angstrom, has_galactic), redshifts, host)))
+
+    def __call__(self, parameters: Mapping[str, Array]) -> Array:
+        host = self.host[0]
+        if len(self.redshifts) > 1:
+            cells, weights, _ = cell_corners([self.redshifts], [parameters["redshift"]], ())
+            host = weights[0] * self.host[cells[0]] + weights[1] * self.host[cells[1]]
+        return parameters["Ebv"] * host + parameters["Ebv_mw"] * self.galactic

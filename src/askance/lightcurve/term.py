@@ -51,7 +51,7 @@ class PhotometryTerm(Term):
         notes = [
             Finding("note", x) for x in (self.systematics.description, *self.systematics.notes)
         ]
-        notes += error.notes()
+        notes += error.notes() + self.model.notes()
         if not self.model.is_physical:
             text = f"{self.model.name} states no error of its own, so only systematics cover it."
             notes.append(Finding("note", text))

@@ -1,15 +1,22 @@
-"""The page and the plain text of a forecast or a comparison: a verdict, then sections."""
+"""The page and the plain text of a forecast, comparison or training: a verdict, then sections."""
 
 import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jinja2
 
 from askance import __version__
-from askance.inference.comparison import Comparison
-from askance.inference.forecast import Forecast
+from askance.inference.findings import Finding
 from askance.report.text import LEVEL_NAMES, finding_lines, table
+
+
+class Study(Protocol):
+    @property
+    def verdict(self) -> str: ...
+
+    @property
+    def findings(self) -> Sequence[Finding]: ...
 
 
 class Section(NamedTuple):
@@ -21,9 +28,7 @@ class Section(NamedTuple):
     image: str = ""
 
 
-def study_page(
-    title: str, study: Forecast | Comparison, sections: Sequence[Section], details: str = ""
-) -> str:
+def study_page(title: str, study: Study, sections: Sequence[Section], details: str = "") -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("askance.report"),
         autoescape=True,
@@ -40,7 +45,7 @@ def study_page(
     )
 
 
-def study_text(study: Forecast | Comparison, sections: Sequence[Section]) -> str:
+def study_text(study: Study, sections: Sequence[Section]) -> str:
     lines = [f"Verdict: {study.verdict}", *finding_lines(study.findings)]
     for section in sections:
         lines += ["", textwrap.fill(f"{section.heading}. {section.text}", 100), table(section.rows)]

@@ -41,13 +41,13 @@ def fingerprint(problem: Problem, seed: int, with_budget: bool) -> str:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / ".lock", blocking=False)
+def claimed(folder: Path, name: str = ".lock", rival: str = "") -> Iterator[None]:
+    lock, rival = FileLock(folder / name, blocking=False), rival or f"another fit is using {folder}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise InputError(f"another fit is using {folder}. Wait, or give another --out.") from None
+        raise InputError(f"{rival}. Wait, or give another --out.") from None
     except OSError as error:
         raise InputError(
             f"cannot write to {folder}: {error.strerror}. Give another --out."

@@ -1,9 +1,9 @@
 """The keys of a run file. Nothing here needs JAX, so a mistyped file is answered at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -17,6 +17,9 @@ class Section(BaseModel):
     """Each field's description is what an error message says it must be."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+
+S = TypeVar("S", bound=Section)
 
 
 class PhotometrySection(Section):
@@ -83,28 +86,31 @@ class RunFile(Section):
 
 
 def read_run_file(path: Path) -> RunFile:
-    settings = read_yaml(path)
+    run = validated(RunFile, read_yaml(path), path)
+    if bool(run.photometry) == bool(run.strain):
+        raise InputError(f"{path}: give one section of data, `photometry` or `strain`.")
+    return run
+
+
+def validated(kind: type[S], settings: Mapping[str, Any], path: Path | None) -> S:
     try:
-        run = RunFile.model_validate(settings)
-        if bool(run.photometry) == bool(run.strain):
-            raise InputError(f"{path}: give one section of data, `photometry` or `strain`.")
-        return run
+        return kind.model_validate(settings)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, and the spelling is the cause.
         fault = min(error.errors(), key=lambda x: x["type"] != "extra_forbidden")
-    keys, section = [str(key) for key in fault["loc"]], RunFile
-    if keys[0] in _SECTIONS and keys[1:]:
-        keys, section = keys[:2], _SECTIONS[keys[0]]  # type: ignore[assignment]
+    keys, fields = [str(key) for key in fault["loc"]], kind.model_fields
+    if keys[0] in fields and keys[0] in _SECTIONS and keys[1:]:
+        keys, fields = keys[:2], _SECTIONS[keys[0]].model_fields
     else:
         keys = keys[:1]
-    fields = section.model_fields
     if keys[-1] not in fields:
         problem = f"unknown key. {suggest(keys[-1], fields)}"
     elif fault["type"] == "missing":
         problem = f"this key is missing. Give {fields[keys[-1]].description}."
     else:
         problem = f"this must be {fields[keys[-1]].description}."
-    raise InputError(f"{place(path, keys)}: {'.'.join(keys)}: {problem}")
+    where = f"{place(path, keys)}: " if path else ""
+    raise InputError(f"{where}{'.'.join(keys)}: {problem}")
 
 
 def place(path: Path, keys: Sequence[str]) -> str:

@@ -2,8 +2,9 @@
 
 import csv
 import io
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
@@ -12,7 +13,7 @@ from askance.errors import InputError
 
 if TYPE_CHECKING:
     from askance.gw.waveform.model import BinaryModel
-    from askance.lightcurve.spectral_model import SpectralModel
+    from askance.lightcurve.surrogate_model import SurrogateModel
 
 
 def describe_file(path: Path, as_csv: bool) -> str:
@@ -66,7 +67,7 @@ def _surrogate(path: Path) -> str:
     from askance.run.models import load_model
 
     model = load_model(path if path.exists() else str(path))
-    return _waveforms(model) if isinstance(model, BinaryModel) else _spectra(model)
+    return _waveforms(model) if isinstance(model, BinaryModel) else _light_curves(model)
 
 
 def _waveforms(model: "BinaryModel") -> str:
@@ -84,30 +85,36 @@ def _waveforms(model: "BinaryModel") -> str:
             "more, in the detector's frame",
         ),
         ("simulations", str(model.about["simulations"])),
-        ("cite", model.about["cite"]),
+        *_credentials(model.about),
     ]
     return f"{model.name}: a surrogate of waveforms from aligned-spin binaries\n\n{table(rows)}"
 
 
-def _spectra(model: "SpectralModel") -> str:
+def _light_curves(model: "SurrogateModel") -> str:
     from askance.report.text import table
 
-    about, emulator = model.surrogate.about, model.surrogate.emulator
-    edges = model.surrogate.spectra.wavelength_edges
-    rows = [(name, f"{low:.6g} to {high:.6g}") for name, (low, high) in emulator.domain.items()]
+    about = model.about
+    rows = [
+        (name, f"{low:.6g} to {high:.6g}") for name, (low, high) in model.parameter_domain.items()
+    ]
+    rows += [
+        (name, "has no effect" if x is None else f"{x:g}") for name, x in model.constants().items()
+    ]
     rows += [
         ("times", "{:g} to {:g} days, in the source's frame".format(*about["time_range"])),
-        ("earlier", "flux rises as t^({:g} +- {:g})".format(*about["rise"])),
-        ("later", "flux falls as t^({:g} +- {:g})".format(*about["decline"])),
-        ("wavelengths", f"{edges[0]:.0f} to {edges[-1]:.0f} Angstrom, in the source's frame"),
-        (
-            "simulations",
-            f"{len(emulator.parameters)}, of which {about['runs_cut_short']} end early",
-        ),
-        ("left out as broken", str(about["broken"] or "none")),
-        ("cite", about["cite"]),
+        ("earlier", "flux goes as t^({:g} +- {:g})".format(*about["rise"])),
+        ("later", "flux goes as t^({:g} +- {:g})".format(*about["decline"])),
+        ("spectrum", model.spectral_range()),
+        *_credentials(about),
     ]
-    return f"{model.name}: a surrogate of simulated spectra\n\n{table(rows)}"
+    return f"{model.name}: a surrogate of light curves\n\n{table(rows)}"
+
+
+def _credentials(about: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """What training recorded."""
+    rows = [("method", about["method"])] if "method" in about else []
+    rows += [(level, text) for level, text in about.get("findings", [])]
+    return [*rows, ("cite", about["cite"] or "not stated")]
 
 
 def _result(path: Path, as_csv: bool) -> str:

@@ -7,16 +7,25 @@ END_KNOTS = 4
 
 
 def resample(curves: np.ndarray, start: np.ndarray, count: int) -> np.ndarray:
-    """Curves (rows, channels, knots) at knots start + 0, ..., start + count - 1 of each row."""
-    knots = curves.shape[-1]
-    position = np.clip(start[:, None] + np.arange(count), -2 * END_KNOTS, knots - 1 + 2 * END_KNOTS)
-    below = np.clip(np.floor(position).astype(int), 0, knots - 2)
-    below[position > knots - 1] = knots - 1 - END_KNOTS
-    above = below + np.where((position < 0) | (position > knots - 1), END_KNOTS, 1)
-    share = ((position - below) / (above - below)).astype(curves.dtype)[:, None]
-    lower = np.take_along_axis(curves, below[:, None], axis=-1)
-    upper = np.take_along_axis(curves, above[:, None], axis=-1)
-    return lower + share * (upper - lower)
+    """Curves (rows, channels, knots) at knots start + 0, ..., start + count - 1 of each row.
+
+    It is cubic: a linear reading would blur the curves by an error that no residual shows.
+    """
+    below = np.floor(start).astype(int)
+    before, after = max(1 - below.min(), 0), max(below.max() + count + 2 - curves.shape[-1], 0)
+    padded = np.dstack(
+        [_continued(curves[..., ::-1], before)[..., ::-1], curves, _continued(curves, after)]
+    )
+    windows = np.lib.stride_tricks.sliding_window_view(padded, count + 3, axis=2)
+    near = windows[np.arange(len(curves)), :, below - 1 + before]
+    x = (start - below).astype(curves.dtype)[:, None, None]
+    taps = -x * (1 - x) ** 2, 2 - 5 * x**2 + 3 * x**3, x + 4 * x**2 - 3 * x**3, -(x**2) * (1 - x)
+    return sum(tap / 2 * near[..., i : i + count] for i, tap in enumerate(taps))
+
+
+def _continued(curves: np.ndarray, count: int) -> np.ndarray:
+    steps = np.minimum(np.arange(1, count + 1), 2 * END_KNOTS).astype(curves.dtype)
+    return curves[..., -1:] + steps * (curves[..., -1:] - curves[..., [-1 - END_KNOTS]]) / END_KNOTS
 
 
 def combine(weights: np.ndarray, curves: np.ndarray) -> np.ndarray:

@@ -43,6 +43,15 @@ def whiten(error: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return solve_triangular(np.linalg.cholesky(covariance), error, lower=True)
 
 
+def chi_squared(scores: np.ndarray, factor: np.ndarray) -> float:
+    """Under the correlation matrix that is `factor` times its transpose, off the diagonal."""
+    diagonal = 1 - np.sum(factor**2, axis=1)
+    solved = factor / diagonal[:, None]
+    pull = scores @ solved
+    inner = np.linalg.solve(np.eye(len(pull)) + factor.T @ solved, pull)
+    return scores @ (scores / diagonal) - pull @ inner
+
+
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """`scheme` says in a sentence or two what was held out, and what was compared.

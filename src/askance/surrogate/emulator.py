@@ -1,44 +1,62 @@
 """A trained regression and its measured error, as linear maps on the simulations."""
 
+import abc
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from jax import Array
 
 from askance.surrogate.alignment import combine, resample
 
 # Squared residuals are averaged over neighbouring knots: one that crosses zero is not certainty.
 SMOOTHING_KNOTS = 3.0
 
+# At parameters, gives the mean and the error variance for each pair of a channel and a knot; and
+# the share of that variance which follows the correlations. The rest is independent.
+Lookup = Callable[[Mapping[str, Array], Array, Array], tuple[Array, Array, Array]]
+# Gives curves (simulations, channels, knots) for values of some outer parameters; and their doubt:
+# the standard deviation of what the simulations themselves leave open, which leaving them out
+# cannot show.
+Project = Callable[..., tuple[np.ndarray, np.ndarray]]
 
-class Tabulated(NamedTuple):
-    """`values` (lattice, channels, aligned knots, 2) holds the mean and the error variance.
 
-    `scores` (residuals, channels, knots) is a square root of the error's correlation matrix.
-    """
+class Aligned(NamedTuple):
+    """Curves, their doubt, their held-out residuals and the smoothed squares of those."""
 
-    values: np.ndarray
-    scores: np.ndarray
+    curves: np.ndarray
+    doubt: np.ndarray
+    residuals: np.ndarray
+    squares: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class Emulator:
-    """Turns any curves derived from the simulations into a table over a parameter lattice.
+class Emulator(abc.ABC):
+    """Interpolates any curves derived from the simulations.
 
     A curve's feature at knot k lies at aligned knot k + delay, where the delay is a sum of one
     piecewise linear function of each parameter.
     """
 
     names: tuple[str, ...]
-    nodes: tuple[np.ndarray, ...]  # the lattice, by parameter
+    nodes: tuple[np.ndarray, ...]  # by parameter, from one end of the domain to the other
     node_delays: tuple[np.ndarray, ...]  # in knots, by parameter; not negative
     parameters: np.ndarray  # (simulations, parameters)
-    mean_weights: np.ndarray  # (lattice, simulations)
     residual_weights: np.ndarray  # (residuals, simulations): gives held-out residuals
     residual_simulation: np.ndarray  # (residuals,): the simulation that each belongs to
-    variance_weights: np.ndarray  # (lattice, residuals): squared residuals to variances
+    variance_weights: np.ndarray  # (places, residuals): squared residuals to variances
     typical_weights: np.ndarray  # (residuals, residuals): the same, where each was held out
     residual_share: np.ndarray  # (residuals,): each one's say in the correlations
+    smooth_share: np.ndarray  # (places,), or one for all: as a `Lookup` gives it
+
+    @abc.abstractmethod
+    def table_bytes(self, channels: int, knots: int) -> int:
+        """The most memory that `bind` needs for each projection."""
+
+    @abc.abstractmethod
+    def bind(self, outer: Mapping[str, Sequence[float]], project: Project) -> Lookup:
+        """A pytree that also interpolates between the `outer` parameters' values."""
 
     @property
     def domain(self) -> dict[str, tuple[float, float]]:
@@ -50,30 +68,48 @@ class Emulator:
     def aligned_knots(self, knots: int) -> int:
         return knots + int(np.ceil(sum(delays.max() for delays in self.node_delays)))
 
-    def tabulate(self, curves: np.ndarray, doubt: np.ndarray) -> Tabulated:
-        """Tabulate `curves` (simulations, channels, knots).
+    def delay(self, points: np.ndarray) -> np.ndarray:
+        return np.sum([*map(np.interp, points.T, self.nodes, self.node_delays)], axis=0)
 
-        `doubt`, of the same shape, is the standard deviation of what the simulations themselves
-        leave open. Holding them out cannot show it, so it is added.
-        """
-        knots = curves.shape[-1]
-        aligned_knots = self.aligned_knots(knots)
-        delay = np.sum([*map(np.interp, self.parameters.T, self.nodes, self.node_delays)], axis=0)
-        aligned = resample(curves, -delay, aligned_knots)
+    def align(self, curves: np.ndarray, doubt: np.ndarray) -> Aligned:
+        delay, knots = self.delay(self.parameters), self.aligned_knots(curves.shape[-1])
+        aligned = resample(curves, -delay, knots)
         residuals = combine(self.residual_weights, aligned)
-        squares = _smooth(residuals**2)
-        doubt = np.maximum(resample(doubt, -delay, aligned_knots), 0)
+        doubt = np.maximum(resample(doubt, -delay, knots), 0)
+        return Aligned(aligned, doubt, residuals, _smooth(residuals**2))
 
-        values = np.empty((len(self.mean_weights), *aligned.shape[1:], 2), dtype=np.float32)
-        values[..., 0] = combine(self.mean_weights, aligned)
-        values[..., 1] = combine(self.variance_weights, squares)
-        values[..., 1] += combine(self.mean_weights, doubt) ** 2
-
+    def scores(self, curves: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        """A square root (residuals, channels, knots) of the error's correlation matrix."""
+        _, _, residuals, squares = self.align(curves, doubt)
         scores = residuals / np.sqrt(combine(self.typical_weights, squares) + 1e-12)
-        scores = resample(scores, delay[self.residual_simulation], knots)
-        scores *= np.sqrt(self.residual_share)[:, None, None]
-        scores /= np.sqrt(np.sum(scores**2, axis=0) + 1e-12)
-        return Tabulated(values, scores)
+        delay = self.delay(self.parameters[self.residual_simulation])
+        return normalised(resample(scores, delay, curves.shape[-1]), self.residual_share)
+
+
+def normalised(scores: np.ndarray, share: np.ndarray) -> np.ndarray:
+    scores = scores * np.sqrt(share)[:, None, None]
+    return scores / np.sqrt(np.sum(scores**2, axis=0) + 1e-12)
+
+
+def leading_directions(scores: np.ndarray, visited: np.ndarray, rank: int) -> np.ndarray:
+    """The directions (channels, knots, rank) that hold most of the error at `visited` cells."""
+    cells, visits = np.unique(visited, return_counts=True)
+    seen = scores.reshape(len(scores), -1)[:, cells] * np.sqrt(visits)
+    power, vectors = np.linalg.eigh(seen.T @ seen)
+    leading = np.flatnonzero(power > 1e-9)[::-1][:rank]
+    rotation = np.zeros((len(scores), rank))
+    rotation[:, : len(leading)] = seen @ vectors[:, leading] / np.sqrt(power[leading])
+    return np.tensordot(scores, rotation, axes=(0, 0))
+
+
+def typical_cells(trusted: np.ndarray) -> np.ndarray:
+    """About a hundred flat indices of (channel, knot), as a well observed transient would visit."""
+    _, channels, knots = trusted.shape
+    usual = np.flatnonzero(trusted.any(axis=(0, 1)))
+    knot_sample = np.unique(usual[np.linspace(0, len(usual) - 1, 12).astype(int)])
+    cells = (np.arange(0, channels, -(-channels // 12))[:, None] * knots + knot_sample).ravel()
+    share = trusted.reshape(len(trusted), -1)[:, cells].mean(axis=0)
+    return cells[share >= 0.2 * share.max()]
 
 
 def _smooth(curves: np.ndarray) -> np.ndarray:

@@ -13,10 +13,13 @@ import numpy as np
 from askance.errors import InputError
 from askance.files import replacing
 from askance.surrogate.emulator import Emulator
+from askance.surrogate.features import from_arrays, to_arrays
+from askance.surrogate.lattice import LatticeEmulator
+from askance.surrogate.scattered import ScatteredEmulator
 
 FORMAT = "askance surrogate"
-FORMAT_VERSION = 1
-SPECTRA, WAVEFORMS = "spectra", "waveforms"
+FORMAT_VERSION = 2
+SPECTRA, AFTERGLOW, WAVEFORMS = "spectra", "afterglow", "waveforms"
 
 _BY_PARAMETER = ("nodes", "node_delays")
 _ARRAYS = [f.name for f in dataclasses.fields(Emulator) if f.name not in ("names", *_BY_PARAMETER)]
@@ -36,6 +39,13 @@ def write_surrogate(path: Path, stored: Stored) -> None:
     arrays |= {f"simulations/{name}": array for name, array in stored.arrays.items()}
     for field in _BY_PARAMETER:
         arrays |= {f"emulator/{field}/{i}": x for i, x in enumerate(getattr(emulator, field))}
+    if isinstance(emulator, LatticeEmulator):
+        arrays["emulator/mean_weights"] = emulator.mean_weights
+    elif isinstance(emulator, ScatteredEmulator):
+        arrays["emulator/anchors"] = emulator.anchors
+        groups = {"features": to_arrays(emulator.features)}
+        groups |= {"regions": emulator.regions, "spread": emulator.spread}
+        arrays |= {f"emulator/{x}/{name}": y for x in groups for name, y in groups[x].items()}
     write_arrays(path, SPECTRA, arrays, stored.about, names=json.dumps(emulator.names))
 
 
@@ -43,11 +53,19 @@ def read_surrogate(path: Path) -> Stored:
     with opened(path, SPECTRA) as file:
         names = tuple(json.loads(file.attrs["names"]))
         group = file["emulator"]
-        fields = {name: group[name][()] for name in _ARRAYS}
+        # Format version 1 had one smooth share for every surrogate.
+        fields: dict[str, Any] = {"smooth_share": np.array(0.9)}
+        fields |= {name: group[name][()] for name in _ARRAYS if name in group or name not in fields}
         for field in _BY_PARAMETER:
             fields[field] = tuple(group[f"{field}/{i}"][()] for i in range(len(names)))
-        about = json.loads(file.attrs["about"])
-        return Stored(Emulator(names=names, **fields), arrays_in(file["simulations"]), about)
+        emulator: Emulator
+        if "mean_weights" in group:
+            emulator = LatticeEmulator(names, **fields, mean_weights=group["mean_weights"][()])
+        else:
+            fields |= {name: arrays_in(group[name]) for name in ("regions", "spread")}
+            fields["features"] = from_arrays(arrays_in(group["features"]))
+            emulator = ScatteredEmulator(names, **fields, anchors=int(group["anchors"][()]))
+        return Stored(emulator, arrays_in(file["simulations"]), read_about(file))
 
 
 def write_arrays(
@@ -65,8 +83,12 @@ def arrays_in(group: h5py.Group) -> dict[str, np.ndarray]:
     return {name: array[()] for name, array in group.items()}
 
 
+def read_about(file: h5py.File) -> dict[str, Any]:
+    return json.loads(file.attrs["about"])
+
+
 def kind_of(path: Path) -> str:
-    """What a surrogate's file describes: SPECTRA or WAVEFORMS."""
+    """What a surrogate's file describes: SPECTRA, AFTERGLOW or WAVEFORMS."""
     with opened(path) as file:
         return file.attrs.get("kind", SPECTRA)
 

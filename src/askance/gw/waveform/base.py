@@ -12,7 +12,8 @@ from askance.surrogate.curve_sums import coefficients_at
 from askance.surrogate.curve_training import splines
 from askance.surrogate.curves import chebyshev_terms
 
-_TIMES = 12 * np.sinh(np.linspace(*np.arcsinh((np.array(axes.TIMES) + 2) / 12), 1249)) - 2
+_FIRST, _LAST = np.arcsinh((np.array(axes.TIMES) + 2) / 12)
+_TIMES = 12 * np.sinh(np.linspace(_FIRST, _LAST, 1249)) - 2
 
 
 def box_of(model: BinaryModel) -> np.ndarray:

@@ -32,7 +32,7 @@ class Simulation(NamedTuple):
 
     @property
     def present(self) -> np.ndarray:
-        return self.content.any(axis=0)
+        return np.count_nonzero(self.content, axis=0) > 0
 
     def at(self, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The phase and the contents."""
@@ -108,5 +108,5 @@ def from_modes(time: Any, modes: Mapping[Any, Any], junk: float | None = None) -
         phase, series = -phase, series.conj()
     content = series * np.exp(1j * np.outer(phase, ORDERS))
     kept = slice(max(np.searchsorted(time, first) - 1, 0), np.searchsorted(time, last) + 1)
-    sparse = 30 * np.sinh(np.linspace(*np.arcsinh([first / 30, last / 30]), SAMPLES))
+    sparse = 30 * np.sinh(np.linspace(np.arcsinh(first / 30), np.arcsinh(last / 30), SAMPLES))
     return Simulation(sparse, *Simulation(time[kept], phase[kept], content[kept]).at(sparse))

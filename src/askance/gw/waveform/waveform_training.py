@@ -73,7 +73,7 @@ class Training:
         unmeasured = np.zeros(len(_AXES[name]))
         for first, last in (x.seam[name] for x in examples if x.seam):
             unmeasured += axes.rising((last - _AXES[name]) / (last - first), np) ** 2 / len(rows)
-        kept = np.where(is_borrowed[:, None], 1.0, np.sqrt(unmeasured))
+        kept = np.where(np.reshape(is_borrowed, (-1, 1)), 1.0, np.sqrt(unmeasured))
         return added(self._base[name], own, kept, layout)
 
     def broken(self) -> dict[int, float]:

@@ -57,8 +57,8 @@ class Simulator:
         if spec.simulator is None or not spec.parameters or spec.count is None:
             raise InputError("give `simulator`, its `parameters` and the `count` of runs.")
         with located("simulator"):
-            function = spec.simulator
-            if not callable(function) and not (function := Source.named(function, job.folder)):
+            given = spec.simulator
+            if not (function := given if callable(given) else Source.named(given, job.folder)):
                 raise InputError("name a function, as in simulate.py:function.")
         box = {}
         for name, entry in spec.parameters.items():
@@ -125,7 +125,8 @@ class Simulator:
         return [Finding("warning", text)]
 
 
-class _Named(NamedTuple):
+@dataclass(frozen=True)
+class _Named:
     call: Call
     function: Callable
     names: tuple[str, ...]

@@ -3,13 +3,26 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
 
 from askance.run.schema import Section
 
 MOST_SIMULATIONS = 200_000
 Paths = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
-Ends = Annotated[list[float], Field(min_length=2, max_length=2)]
+Ends = Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)]
+
+
+def _such_that(holds: Callable[..., bool]) -> AfterValidator:
+    def checked(pair: list[float]) -> list[float]:
+        if not holds(*pair):
+            raise ValueError
+        return pair
+
+    return AfterValidator(checked)
+
+
+Span = Annotated[Ends, _such_that(lambda low, high: 0 < low < high)]
+Power = Annotated[Ends, _such_that(lambda power, error: error > 0)]
 
 
 class Spec(Section):
@@ -27,14 +40,21 @@ class Spec(Section):
 
 
 class Transient(Spec):
-    time_range: Ends | None = Field(None, description="two times in days, as in [0.2, 14]")
-    rise: Ends | None = Field(None, description="a power of time and its error, as in [2, 1.2]")
-    decline: Ends | None = Field(None, description="a power of time and its error, as in [-3, 2]")
+    time_range: Span | None = Field(None, description="two rising times in days, as in [0.2, 14]")
+    rise: Power = Field([2, 1.2], description="a power of time and its error, as in [2, 1.2]")
+    decline: Power = Field([-3, 2], description="a power of time and its error, as in [-3, 2]")
+    constants: dict[str, float | None] = Field(
+        {}, description="pairs, as in {ksiN: 1}, with null for what has no effect"
+    )
+
+    def about(self) -> dict[str, Any]:
+        """What a model of light curves states beside its name."""
+        return self.model_dump(include={"time_range", "rise", "decline", "constants"})
 
 
 class AfterglowSpec(Transient):
     kind: Literal["afterglow"]
-    frequency_range: Ends = Field(description="two frequencies in Hz, as in [1e8, 3e19]")
-    constants: dict[str, float | None] = Field(
-        {}, description="pairs, as in {ksiN: 1}, with null for what has no effect"
-    )
+    time_range: Span = Field(description="two rising times in days, as in [0.01, 2000]")
+    frequency_range: Span = Field(description="two rising frequencies in Hz, as in [1e8, 3e19]")
+    rise: Power = Field([0, 3], description="a power of time and its error, as in [0, 3]")
+    decline: Power = Field([-1.2, 1.5], description="a power of time and its error, as in [-1, 1]")

@@ -1,0 +1,1 @@
+"""Surrogates of synchrotron afterglows, which exact scaling relations make small."""

@@ -1,0 +1,1 @@
+"""Surrogates of simulated spectra or per-band light curves."""

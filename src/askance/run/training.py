@@ -1,0 +1,89 @@
+"""Training a surrogate: from a spec to its file, its report and a verdict."""
+
+import importlib
+import json
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from askance import __version__
+from askance.errors import InputError, located, suggest
+from askance.files import replacing
+from askance.parallel import Pool
+from askance.run.schema import validated
+from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.spec import AfterglowSpec, Spec
+from askance.run.train.waveform_spec import WaveformSpec
+from askance.run.yaml_file import read_yaml
+
+if TYPE_CHECKING:
+    from askance.report.training import TrainingResult
+
+# Each kind's keys, and the module of run.train whose `train` takes them.
+_KINDS: dict[str, tuple[type[Spec], str]] = {
+    "light_curves": (LightCurveSpec, "light_curves"),
+    "afterglow": (AfterglowSpec, "afterglows"),
+    "waveforms": (WaveformSpec, "waveforms"),
+}
+
+
+def train(
+    spec: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    say: Callable[[str], None] = lambda text: None,
+) -> "TrainingResult":
+    """Train what a spec's file or mapping describes, and write the surrogate to `out`.
+
+    Beside it go a report, a summary and a simulator's runs. `say` is told of the progress.
+    """
+    path, out = None if isinstance(spec, Mapping) else Path(spec), Path(out)
+    settings = dict(spec) if isinstance(spec, Mapping) else read_yaml(spec)
+    if (kind := str(settings.get("kind", "light_curves"))) not in _KINDS:
+        raise InputError(f"{path or 'spec'}: kind: {kind!r} is not known. {suggest(kind, _KINDS)}")
+    checked = validated(_KINDS[kind][0], {"name": out.stem} | settings, path)
+    _check_free(out, overwrite)
+
+    from askance.report.training import TrainingResult
+    from askance.run.folder import claimed
+    from askance.run.train.simulator import Job
+
+    job = Job(
+        path.parent if path else Path(), out.with_suffix(".runs"), Pool(workers, scheduler), say
+    )
+    with claimed(out.parent, f".{out.name}.lock", f"another training is writing {out}"):
+        _check_free(out, overwrite)
+        with located(path) if path else nullcontext():
+            module = importlib.import_module(f"askance.run.train.{_KINDS[kind][1]}")
+            trained = module.train(checked, job)
+        result = TrainingResult.of(
+            str(checked.name), out, trained.assessment, trained.method, trained.findings
+        )
+        about = {"name": checked.name, "cite": checked.cite or trained.cite, "askance": __version__}
+        # No moment may show a report beside a surrogate that it does not describe.
+        for stale in (result.report, out.with_suffix(".summary.json")):
+            stale.unlink(missing_ok=True)
+        trained.save(out, about | result.credentials())
+        with replacing(out.with_suffix(".summary.json")) as draft:
+            draft.write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
+        with replacing(result.report) as draft:
+            draft.write_text(result.page(), encoding="utf-8")
+    return result
+
+
+def _check_free(out: Path, overwrite: bool) -> None:
+    if out.suffix.lower() not in (".h5", ".hdf5") or out.is_dir():
+        raise InputError(f"--out: name the surrogate's file, as in model.h5, and not {out}.")
+    if not out.exists():
+        return
+    if not overwrite:
+        raise InputError(f"{out} exists. Give another --out, or --overwrite to replace it.")
+    from askance.surrogate.storage import kind_of
+
+    # Simulations are HDF5 too, and a slip of the hand must not cost them.
+    with located("--overwrite replaces only a surrogate"):
+        kind_of(out)
