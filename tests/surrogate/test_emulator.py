@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import PchipInterpolator, RegularGridInterpolator
 
 from askance.errors import InputError
+from askance.surrogate.alignment import resample
 from askance.surrogate.design import Design
 from askance.surrogate.geometry import choose_geometry, find_broken
 from askance.surrogate.lattice_training import build_lattice
@@ -71,9 +72,19 @@ def test_a_linear_function_is_reproduced():
     assert weights @ (5 + GRID @ [2, -3]) == pytest.approx(5 + 0.62 - 2.31)
 
 
-def test_training_finds_the_delay():
-    geometry = choose_geometry(DESIGN, simulate(GRID)[:, :1], TRUSTED[:, :1])
-    assert geometry.delay_slopes[0] == pytest.approx(-12, abs=2)
+def test_sliding_the_curves_follows_a_moving_pulse(geometry, emulator):
+    unslid = geometry._replace(delay_slopes=np.zeros(2))
+    unslid = build_lattice(DESIGN, unslid, simulate(GRID), TRUSTED, rank=4)
+    points = np.random.default_rng(0).uniform(0, 1, (100, 2))
+    slid, plain = (np.std((predict(x, points)[0] - simulate(points))[:, 0]) for x in (emulator, unslid))
+    assert geometry.delay_slopes[0] < -4 and slid < 0.6 * plain
+
+
+@settings(max_examples=15)
+@given(start=st.floats(1, 6))
+def test_sliding_is_exact_for_a_parabola(start):
+    moved = resample((KNOTS**2.0)[None, None], np.array([start]), 30)
+    np.testing.assert_allclose(moved[0, 0], (start + np.arange(30)) ** 2)
 
 
 def test_fresh_points_lie_within_an_error_that_follows_the_function(emulator):

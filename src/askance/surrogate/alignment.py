@@ -20,7 +20,8 @@ def resample(curves: np.ndarray, start: np.ndarray, count: int) -> np.ndarray:
     near = windows[np.arange(len(curves)), :, below - 1 + before]
     x = (start - below).astype(curves.dtype)[:, None, None]
     taps = -x * (1 - x) ** 2, 2 - 5 * x**2 + 3 * x**3, x + 4 * x**2 - 3 * x**3, -(x**2) * (1 - x)
-    return sum(tap / 2 * near[..., i : i + count] for i, tap in enumerate(taps))
+    terms = [tap / 2 * near[..., i : i + count] for i, tap in enumerate(taps)]
+    return sum(terms[1:], terms[0])
 
 
 def _continued(curves: np.ndarray, count: int) -> np.ndarray:
