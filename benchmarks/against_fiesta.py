@@ -7,31 +7,24 @@ trained surrogates are kept in benchmarks/work, so an interrupted run goes on fr
 """
 
 import json
-import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-import kasen_accuracy as accuracy
+import grid_accuracy as accuracy
 import numpy as np
+from sides import HERE, KASEN_SETTINGS, lend_bandpasses, run_fiesta
 from timing import cpu_seconds, prior_draws, run_process
 
 import askance
+from askance.run.train.light_curves import training_of
 
-HERE = Path(__file__).parent
 WORK = HERE / "work"
-RECIPES = {
-    "stock": "",
-    "floored": "--floor -8",
-    "tuned": "--floor -5 --components 50 --layers 64 128 64 --learning-rate 2e-3 --epochs 30000",
-}
 LEFT_OUT = {"mej": 0.01, "vej": 0.1, "log10_xlan": -3}
 
 
 def peer(script: str, *arguments: object) -> dict:
-    process = run_process(PEER_PYTHON, HERE / "fiesta_peer" / script, *arguments)
-    return json.loads(process.output.splitlines()[-1])
+    return run_fiesta(PEER_PYTHON, script, *arguments)[0]
 
 
 def peer_model(recipe: str, axis: str | None = None) -> Path:
@@ -39,7 +32,7 @@ def peer_model(recipe: str, axis: str | None = None) -> Path:
     if not (record := folder.with_suffix(".json")).exists():
         leave_out = ["--leave-out", f"{axis}={LEFT_OUT[axis]}"] if axis else []
         record.write_text(
-            json.dumps(peer("train.py", DATA, folder, *RECIPES[recipe].split(), *leave_out))
+            json.dumps(peer("train.py", DATA, folder, *KASEN_SETTINGS[recipe].split(), *leave_out))
         )
     return folder
 
@@ -75,18 +68,21 @@ def fit() -> None:
 
 
 def error() -> None:
-    grid = accuracy.RECIPE["read_grid"](DATA / "grids/kasen2017_grid.h5")
-    cases = {None: (askance.load_model("kasen2017"), accuracy.off_grid(DATA))}
+    study = accuracy.Study("kasen", DATA)
+    cases = {None: (askance.load_model("kasen2017"), accuracy.off_grid(DATA)[0])}
     for index, (axis, value) in enumerate(LEFT_OUT.items()):
-        cases[axis] = accuracy.without_value(grid, index, np.log10(value) if index < 2 else value)
+        column = study.truth.parameters[:, index]
+        left_out = np.isclose(column, np.log10(value) if index < 2 else value)
+        model = training_of(study.spec, study.library.select(~left_out)).untested()
+        cases[axis] = model, study.truth.select(left_out)
     print("RMS / median error, mag")
     for axis, (model, test) in cases.items():
         errors = {"askance": accuracy.compare(model, test)[0]}
         query, answer = WORK / "query.npz", WORK / "answer.npz"
-        np.savez(query, parameters=test.parameters, time=accuracy.DAYS, bands=accuracy.BANDS)
-        for recipe in RECIPES:
+        np.savez(query, parameters=test.parameters, time=test.days, bands=test.bands)
+        for recipe in KASEN_SETTINGS:
             peer("predict.py", peer_model(recipe, axis), query, answer)
-            difference = np.load(answer)["magnitudes"] - accuracy.true_magnitudes(test)
+            difference = np.load(answer)["magnitudes"] - test.magnitudes
             errors[f"fiesta {recipe}"] = difference[np.isfinite(difference)]
         cells = (
             f"{k} {np.sqrt(np.mean(x**2)):.3f} / {np.median(np.abs(x)):.3f}"
@@ -98,11 +94,7 @@ def error() -> None:
 if __name__ == "__main__":
     DATA, RUN = Path(sys.argv[1], "data"), Path(sys.argv[1], "runs/at2017gfo.yaml")
     PEER_PYTHON = sys.argv[2]
-    # sncosmo wants to write beside its curves.
-    shutil.copytree(
-        DATA / "sncosmo", WORK / "sncosmo", dirs_exist_ok=True, copy_function=shutil.copyfile
-    )
-    os.environ["SNCOSMO_DATA_DIR"] = str(WORK / "sncosmo")
+    lend_bandpasses(DATA, WORK)
     for part in (likelihood, error, fit):
         if part.__name__ in sys.argv[3:] or not sys.argv[3:]:
             part()

@@ -6,8 +6,9 @@ python benchmarks/at2017gfo.py SHARED_FOLDER [steps] [seeds] [judge]
 import sys
 from pathlib import Path
 
+import grid_accuracy as accuracy
+import h5py
 import jax.numpy as jnp
-import kasen_accuracy as accuracy
 import numpy as np
 import yaml
 from jax.scipy.interpolate import RegularGridInterpolator
@@ -15,26 +16,32 @@ from jax.scipy.interpolate import RegularGridInterpolator
 import askance
 from askance.lightcurve.bands import load_band
 
-SHOWN = [f"{part}.{name}" for part in ("blue", "red") for name in accuracy.NAMES]
+NAMES = ["log10_mej", "log10_vej", "log10_Xlan"]
+SHOWN = [f"{part}.{name}" for part in ("blue", "red") for name in NAMES]
 
 
-def linear_interpolation(grid, redshift=0.0098):
+def linear_interpolation(shared, redshift=0.0098):
     """Raw band magnitudes, linear in each parameter and in time. Shares no code with kasen2017."""
-    axes = [np.unique(column) for column in grid.parameters.T]
-    cells = tuple(map(np.searchsorted, axes, grid.parameters.T))
+    with h5py.File(shared / "data/grids/kasen2017_grid.h5") as file:
+        mass, velocity, lanthanides = file["parameters"][()].T
+        times, edges = file["times"][()], file["wavelength_edges"][()]
+        luminosity = file["L_nu"][()].astype(float)
+    columns = np.log10(mass), np.log10(velocity), lanthanides
+    axes = [np.unique(column) for column in columns]
+    cells = tuple(map(np.searchsorted, axes, columns))
 
     def magnitudes(parameters, time, band):
         table = np.empty((*map(len, axes), len(time)))
         for row, (day, name) in enumerate(zip(time, band, strict=True)):
             curve = load_band(name)
-            bins = np.digitize(curve.wavelength / (1 + redshift), grid.wavelength_edges) - 1
-            weights = np.bincount(bins, curve.weight, grid.luminosity.shape[2])
-            flux = (1 + redshift) * grid.luminosity @ weights / (4 * np.pi * 3.0857e19**2)
+            bins = np.digitize(curve.wavelength / (1 + redshift), edges) - 1
+            weights = np.bincount(bins, curve.weight, luminosity.shape[2])
+            flux = (1 + redshift) * luminosity @ weights / (4 * np.pi * 3.0857e19**2)
             curves = np.minimum(-2.5 * np.log10(flux + 1e-99) - 48.6, 0)
-            table[(*cells, row)] = [np.interp(day / (1 + redshift), grid.times, x) for x in curves]
+            table[(*cells, row)] = [np.interp(day / (1 + redshift), times, x) for x in curves]
         table[-1, -1, -1] = table[-1, -1, -2] + table[-1, -2, -1] - table[-1, -2, -2]
         interpolate = RegularGridInterpolator(axes, table, fill_value=None)
-        absolute = interpolate(jnp.stack([parameters[name] for name in accuracy.NAMES]))[0]
+        absolute = interpolate(jnp.stack([parameters[name] for name in NAMES]))[0]
         return absolute + 5 * jnp.log10(parameters["luminosity_distance"]) + 25
 
     return magnitudes
@@ -53,9 +60,7 @@ def row(label, result):
 def steps(shared):
     run = yaml.safe_load((shared / "runs/at2017gfo.yaml").read_text())
     data = askance.read_photometry(shared / "runs" / run["photometry"].pop("file"))
-    plain = linear_interpolation(
-        accuracy.RECIPE["read_grid"](shared / "data/grids/kasen2017_grid.h5")
-    )
+    plain = linear_interpolation(shared)
     no_redshift = {name: prior for name, prior in run["priors"].items() if name != "redshift"}
     for label, model, priors in (
         ("Linear interpolation", {"blue": plain, "red": plain}, no_redshift),
@@ -74,22 +79,16 @@ def steps(shared):
 
 def judge(shared):
     """Which is nearer the truth, on off-grid simulations like AT2017gfo's two components?"""
-    grid = accuracy.RECIPE["read_grid"](shared / "data/grids/kasen2017_grid.h5")
-    plain, tests = linear_interpolation(grid, redshift=0), accuracy.off_grid(shared / "data")
-    time, band = np.tile(accuracy.DAYS, 8), np.repeat(accuracy.BANDS, len(accuracy.DAYS))
+    plain, tests = linear_interpolation(shared, redshift=0), accuracy.off_grid(shared / "data")[0]
+    time, band = np.tile(tests.days, len(tests.bands)), np.repeat(tests.bands, len(tests.days))
     _, velocity, lanthanides = tests.parameters.T
     for label, chosen in (
         ("Blue: 0.3 c, log10_Xlan -4.5", (velocity > -0.6) & (lanthanides == -4.5)),
         ("Red: 0.15 c, log10_Xlan -2", np.isclose(10**velocity, 0.15) & (lanthanides == -2)),
     ):
         test = tests.select(chosen)
-        points = [
-            dict(zip(accuracy.NAMES, x, strict=True)) | accuracy.AT_10_PC for x in test.parameters
-        ]
-        linear = (
-            np.ravel([plain(x, time, band) for x in points])
-            - accuracy.true_magnitudes(test).ravel()
-        )
+        points = [dict(zip(NAMES, x, strict=True)) | accuracy.AT_10_PC for x in test.parameters]
+        linear = np.ravel([plain(x, time, band) for x in points]) - test.magnitudes.ravel()
         ours = accuracy.compare(askance.load_model("kasen2017"), test)[0]
         for name, error in (("linear", linear), ("kasen2017", ours)):
             size, bias = np.nanmedian(np.abs(error)), np.nanmedian(error)

@@ -1,4 +1,4 @@
-"""Fit AT2017gfo with fiestaEM, and report the process's CPU time and its effective samples.
+"""Fit an event with fiestaEM, and report the process's CPU time and its effective samples.
 
 Fiesta's default sampler, flowmc, gives no evidence; blackjax-smc does. Plots and these
 diagnostics are left out of the time. The output holds `names` (P,) and `samples`
@@ -13,10 +13,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import afterglow
 import jax
 import numpy as np
 import problem
 from fiesta.inference import Fiesta
+
+EVENTS = {"at2017gfo": problem, "grb170817a": afterglow}
 
 
 def setting(text):
@@ -49,8 +52,9 @@ def between_seed_ess(runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder that holds photometry/")
-    parser.add_argument("model", type=Path, help="folder written by train.py")
+    parser.add_argument("model", type=Path, help="folder written by train.py or train_jet.py")
     parser.add_argument("output", type=Path, help=".npz file for the samples")
+    parser.add_argument("--event", choices=EVENTS, default="at2017gfo")
     parser.add_argument("--sampler", choices=["flowmc", "blackjax-smc"], default="flowmc")
     parser.add_argument(
         "--set",
@@ -62,18 +66,19 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--compare", type=Path, nargs="+", default=[], help="other seeds' outputs")
     args = parser.parse_args()
+    event = EVENTS[args.event]
     other_runs = [np.load(path)["samples"] for path in args.compare]
 
     # flowMC would keep a compilation cache and checkpoints in the working directory.
     jax.config.update("jax_enable_compilation_cache", False)
-    likelihood = problem.build_likelihood(args.data, args.model)
+    likelihood = event.build_likelihood(args.data, args.model)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         fiesta = Fiesta(
             likelihood,
-            problem.build_prior(),
+            event.build_prior(),
             outdir=folder,
             sampler=args.sampler,
-            systematics_file=problem.write_systematics(Path(folder)),
+            systematics_file=event.write_systematics(Path(folder)),
             seed=args.seed,
             **dict(args.set),
         )

@@ -1,4 +1,4 @@
-"""Time fiestaEM's AT2017gfo likelihood in points per CPU second, compilation excluded."""
+"""Time fiestaEM's likelihood of an event in points per CPU second, compilation excluded."""
 
 import argparse
 import json
@@ -8,8 +8,8 @@ from pathlib import Path
 
 import jax
 import numpy as np
-import problem
-from fiesta.inference.systematic import setup_systematic_from_file
+from fiesta.inference.systematic import setup_systematic_from_file, setup_systematics_basic
+from fit import EVENTS
 
 
 def rate(function, points, size, seconds):
@@ -29,17 +29,19 @@ def rate(function, points, size, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder that holds photometry/")
-    parser.add_argument("model", type=Path, help="folder written by train.py")
+    parser.add_argument("model", type=Path, help="folder written by train.py or train_jet.py")
+    parser.add_argument("--event", choices=EVENTS, default="at2017gfo")
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 2, 4, 16, 64, 256])
     parser.add_argument("--seconds", type=float, default=3.0, help="CPU time for each rate")
     args = parser.parse_args()
 
+    event = EVENTS[args.event]
+    likelihood, prior = event.build_likelihood(args.data, args.model), event.build_prior()
     with tempfile.TemporaryDirectory() as folder:
-        likelihood, prior = setup_systematic_from_file(
-            problem.build_likelihood(args.data, args.model),
-            problem.build_prior(),
-            problem.write_systematics(Path(folder)),
-        )
+        if systematics := event.write_systematics(Path(folder)):
+            likelihood, prior = setup_systematic_from_file(likelihood, prior, systematics)
+        else:
+            likelihood, prior = setup_systematics_basic(likelihood, prior)
     points = prior.sample(jax.random.key(0), max(args.batches))
     point = {name: values[0] for name, values in points.items()}
     single, batched = jax.jit(likelihood.evaluate), jax.jit(jax.vmap(likelihood.evaluate))

@@ -1,7 +1,7 @@
 """Absolute AB magnitudes at redshift 0 from a trained fiestaEM surrogate.
 
-The input holds `parameters` (n, 3) as log10_mej, log10_vej, log10_Xlan, `time` (T,) in days and
-`bands` (B,). The output holds `magnitudes` (n, B, T).
+The input holds `parameters` (n, P) in the order of its training, `time` (T,) in days and `bands`
+(B,). The output holds `magnitudes` (n, B, T).
 """
 
 import argparse
@@ -14,7 +14,7 @@ from fiesta.models import FluxSurrogate
 
 
 def predict(folder, parameters, days, bands):
-    model = FluxSurrogate("kasen2017", bands, str(folder))
+    model = FluxSurrogate(folder.name, bands, str(folder))
     if missing := set(bands) - set(model.filters):
         raise SystemExit(f"Bands outside the surrogate's frequencies: {sorted(missing)}.")
     if days.min() < model.times[0] or days.max() > model.times[-1]:
@@ -29,7 +29,7 @@ def predict(folder, parameters, days, bands):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="folder written by train.py")
+    parser.add_argument("model", type=Path, help="folder written by train.py or train_jet.py")
     parser.add_argument("input", type=Path)
     parser.add_argument("output", type=Path)
     args = parser.parse_args()

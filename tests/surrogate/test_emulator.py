@@ -76,7 +76,9 @@ def test_sliding_the_curves_follows_a_moving_pulse(geometry, emulator):
     unslid = geometry._replace(delay_slopes=np.zeros(2))
     unslid = build_lattice(DESIGN, unslid, simulate(GRID), TRUSTED, rank=4)
     points = np.random.default_rng(0).uniform(0, 1, (100, 2))
-    slid, plain = (np.std((predict(x, points)[0] - simulate(points))[:, 0]) for x in (emulator, unslid))
+    slid, plain = (
+        np.std((predict(x, points)[0] - simulate(points))[:, 0]) for x in (emulator, unslid)
+    )
     assert geometry.delay_slopes[0] < -4 and slid < 0.6 * plain
 
 

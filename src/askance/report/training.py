@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from askance.inference.findings import Finding, Judged
 from askance.report.canvas import MODEL, MUTED, data_uri, panels, styled
@@ -167,6 +169,7 @@ def _scores(test: Assessment) -> Figure:
         grid, values, ("error over its stated size", "whitened"), strict=True
     ):
         axes = figure.add_subplot(place, xlabel=label, yscale="log", ylim=(1e-4, 1))
+        _plain_log_labels(axes, [1])
         axes.hist(x.clip(-6, 6), list(edges), density=True, color=MODEL, label="held out")
         axes.plot(edges, np.exp(-(edges**2) / 2) / np.sqrt(2 * np.pi), color=MUTED, label="normal")
     axes.legend()
@@ -179,6 +182,7 @@ def _trend(groups: dict[str, Figures], heading: str, unit: str) -> Figure:
     places = np.arange(len(groups))
     sizes.semilogy(places, [x.median for x in groups.values()], "o-", color=MODEL, label="median")
     sizes.plot(places, [x.worst_5_percent for x in groups.values()], "o-", color=MUTED, label="95%")
+    _plain_log_labels(sizes, [1, 2, 5])
     sizes.legend(ncols=2)
     sizes.set_title(f"error, {unit}", fontsize=9)
     shares.axhspan(*IN_BAND, color=MUTED, alpha=0.25, linewidth=0)
@@ -189,3 +193,10 @@ def _trend(groups: dict[str, Figures], heading: str, unit: str) -> Figure:
         axes.set_xticks(places, groups, rotation=20, ha="right")
         axes.set_xlabel(heading)
     return figure
+
+
+def _plain_log_labels(axes: Axes, steps: list[float]) -> None:
+    """The usual ones are formulas, which these pages do not parse."""
+    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())

@@ -71,7 +71,7 @@ def _pieces(band: Band, narrow: float) -> np.ndarray:
     """Rows of wavelength and weight. The mean wavelength is exact for a spectrum of slope -1."""
     position = np.log(band.wavelength)
     width = math.sqrt(band.weight @ (position - band.weight @ position) ** 2)
-    count = max(math.ceil(width / narrow), 1)
+    count = 1 if width <= narrow else math.ceil(np.ptp(position) / (2.5 * narrow))
     weight = np.histogram(position, count, weights=band.weight)[0]
     moment = np.histogram(position, count, weights=band.weight * band.wavelength)[0]
     return np.array([moment[weight > 0] / weight[weight > 0], weight[weight > 0]])
