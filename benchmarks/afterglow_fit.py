@@ -9,6 +9,9 @@ size of its worst parameter.
 fiesta ships no afterglow surrogate, so its trainer makes one, once, in time that is not counted.
 afterglowpy would take hours over the training set, which is therefore drawn from `gaussian_jet`:
 half across the prior, and half around the posterior, so that few runs are enough.
+
+fiesta runs its default sampler, flowMC, but with 20 chains in place of 500, and 2,000 examples for
+its flow in place of 10,000. Its defaults need 4.4 million likelihoods, a fifth with gradients.
 """
 
 import argparse
@@ -18,7 +21,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from afterglow_speed import one_by_one, posterior_draws, prior_draws
+from afterglow_speed import posterior_draws, prior_draws
 from scipy.interpolate import RectBivariateSpline
 from sides import lend_bandpasses, measured, parser_with_sides, run_fiesta
 from timing import run_process
@@ -47,11 +50,13 @@ def log_fluxes(model, points: dict) -> np.ndarray:
     days, hertz = np.geomspace(*DAYS[[0, -1]], 50), np.geomspace(*HERTZ[[0, -1]], 64)
     bands = np.repeat([f"radio-{x / 1e9:.6f}GHz" for x in hertz], len(days))
     time, fluxes = np.tile(days, len(hertz)), []
-    for point in one_by_one(points):
-        magnitudes = np.reshape(model.predict(point | AT_10_PC, time, bands).mean, (len(hertz), -1))
-        log_flux = 0.4 * (MILLIJANSKY_MAGNITUDE - magnitudes)
-        spline = RectBivariateSpline(np.log(hertz), np.log(days), log_flux)
-        fluxes.append(spline(np.log(HERTZ), np.log(DAYS)).astype(np.float32))
+    for start in range(0, len(points["p"]), 100):
+        some = {name: values[start : start + 100] for name, values in points.items()}
+        magnitudes = np.asarray(model.predict(some | AT_10_PC, time, bands).mean)
+        for run in magnitudes.reshape(-1, len(hertz), len(days)):
+            log_flux = 0.4 * (MILLIJANSKY_MAGNITUDE - run)
+            spline = RectBivariateSpline(np.log(hertz), np.log(days), log_flux)
+            fluxes.append(spline(np.log(HERTZ), np.log(DAYS)).astype(np.float32))
     return np.array(fluxes)
 
 
@@ -131,6 +136,11 @@ def report(fits: dict[str, dict]) -> None:
             f"second: {speed['single_per_second']:.0f} singly, "
             f"{speed['batched_per_second']:.0f} in batches."
         )
+        # Few chains share the cost of compiling and of training the flow, so this leaves it out.
+        best = max(speed["single_per_second"], speed["batched_per_second"])
+        generous = theirs["ess"] * best / theirs["n_samples"]
+        ratio = f" Ratio: {rates['askance'] / generous:.0f}x" if "askance" in rates else ""
+        print(f"Charged only one likelihood a kept step: {generous:.2f} ESS per CPU s.{ratio}")
     print("\n| Median [5%, 95%] |", " | ".join(fits), "|\n" + "|---" * (len(fits) + 1) + "|")
     for name in next(iter(fits.values()))["quantiles"]:
         cells = ("{1:.3f} [{0:.3f}, {2:.3f}]".format(*x["quantiles"][name]) for x in fits.values())

@@ -103,6 +103,7 @@ def strain_problem(
             ],
             derivations=[replace(derived, likelihood=path.binned)],
             coordinates=binary_coordinates(priors, pilot, path.binned, found.is_whole),
+            is_nearly_normal=True,
         )
 
     if not centre and (error.frozen is True or error.form == "diagonal"):

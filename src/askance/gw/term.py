@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
 
 import equinox as eqx
 import jax
@@ -46,7 +45,11 @@ class StrainTerm(Term):
     pilot: Pilot | None  # None if the search saw other data than the likelihood does
     times: np.ndarray | None = None  # (D, n) of a window, in seconds from the trigger
     refinements: int = 0
-    batch: ClassVar[int] = NODE_BATCH
+
+    @property
+    def batch(self) -> int:
+        return NODE_BATCH
+
     _errors: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -4,7 +4,7 @@ import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
@@ -35,7 +35,11 @@ class Term(abc.ABC):
     """One data set with its model. `log_likelihood` is a pytree that takes scalar parameters."""
 
     log_likelihood: Callable[[Point], Array]
-    batch: ClassVar[int] = BATCH  # as many points as fit in the processor's cache
+
+    @property
+    def batch(self) -> int:
+        """As many points as fit in the processor's cache."""
+        return BATCH
 
     @property
     def approximation(self) -> Approximation | None:
@@ -76,12 +80,13 @@ class Problem:
     record: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, str] = field(default_factory=dict)
     coordinates: Coordinates | None = None
+    is_nearly_normal: bool = False
     natural_edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @cached_property
     def target(self) -> Target:
         likelihood = self._sum(term.log_likelihood for term in self.terms)
-        return Target(self.priors, likelihood, self.coordinates)
+        return Target(self.priors, likelihood, self.coordinates, self.is_nearly_normal)
 
     def _sum(self, terms: Iterable[Callable[[Point], Array]]) -> LogLikelihood:
         domain, batch = tuple(self.domain.items()), min([BATCH, *(x.batch for x in self.terms)])

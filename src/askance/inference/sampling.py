@@ -50,8 +50,7 @@ def herd_size(target: Target) -> int:
         raise InputError(
             f"priors: a fit samples 1 to {MOST_PARAMETERS} parameters, and this has {dimension}."
         )
-    # Coordinates that were made for the problem leave a simpler shape to learn.
-    return 384 if target.coordinates and dimension <= 12 else 256 * max(3, -(-dimension // 8))
+    return 384 if target.is_nearly_normal and dimension <= 12 else 256 * max(3, -(-dimension // 8))
 
 
 @in_float64

@@ -106,11 +106,13 @@ class Target(eqx.Module):
     """What the sampler sees: standard normal positions, and a weight whose mean is the evidence.
 
     By default positions stand for the priors' quantiles, and the weight is the likelihood.
+    `is_nearly_normal` says that the coordinates were fitted to the posterior.
     """
 
     priors: Priors = eqx.field(static=True)
     likelihood: LogLikelihood
     coordinates: Coordinates | None = None
+    is_nearly_normal: bool = eqx.field(static=True, default=False)
 
     @property
     def dimension(self) -> int:
@@ -127,10 +129,12 @@ class Target(eqx.Module):
         return Weighed(value + log_weight, is_allowed, value, sampled)
 
     def _by_priors(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
-        values = jnp.unstack(self.priors.quantile(quantiles))
-        point = dict(zip(self.priors.sampled, values, strict=True))
-        point |= {name: jnp.asarray(value, float) for name, value in self.priors.fixed.items()}
-        return Placed(point, 0.0, likelihood)
+        return Placed(by_priors(self.priors, quantiles), 0.0, likelihood)
+
+
+def by_priors(priors: Priors, quantiles: Array) -> dict[str, Array]:
+    point = dict(zip(priors.sampled, jnp.unstack(priors.quantile(quantiles)), strict=True))
+    return point | {name: jnp.asarray(value, float) for name, value in priors.fixed.items()}
 
 
 def _inside(quantiles: Array) -> Array:

@@ -17,10 +17,10 @@ from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band
 from askance.lightcurve.model import BoundModel, LightCurveModel, Reach, Rows
+from askance.lightcurve.simulations.library import VIEWING_ANGLE
 
 T = TypeVar("T")
 LOG_FLUX_PER_MAGNITUDE = -0.4 * math.log(10)
-VIEWING_ANGLE = "inclination_EM"
 
 
 class ComponentSum(LightCurveModel):
@@ -82,6 +82,14 @@ class ComponentSum(LightCurveModel):
 
     def describe(self) -> dict[str, Any]:
         return {"components": {name: model.describe() for name, model in self.components.items()}}
+
+    def log_spaced(self) -> dict[str, float]:
+        return {
+            full: offset
+            for name, model in self.components.items()
+            for key, offset in model.log_spaced().items()
+            for full in (f"{name}.{key}", _full_name(name, key))
+        }
 
     def notes(self) -> list[Finding]:
         return list(dict.fromkeys(x for model in self.components.values() for x in model.notes()))

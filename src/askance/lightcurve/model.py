@@ -84,6 +84,10 @@ class LightCurveModel(abc.ABC):
         """
         return {}
 
+    def log_spaced(self) -> Mapping[str, float]:
+        """Parameters that a sampler should see as ln(x + offset), each with its offset."""
+        return {}
+
     def notes(self) -> list[Finding]:
         """What any fit with this model must be told."""
         return []

@@ -12,6 +12,7 @@ import numpy as np
 from askance.errors import InputError, located
 from askance.inference.expressions import as_number
 from askance.inference.findings import Finding
+from askance.inference.log_spacing import LogSpacing
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import Ranges
 from askance.inference.priors import Priors
@@ -162,7 +163,13 @@ def photometry_problem(
         },
     }
     problem = Problem(
-        parameters.priors, [term], parameters.derivations, parameters.domain, notes, record
+        parameters.priors,
+        [term],
+        parameters.derivations,
+        parameters.domain,
+        notes,
+        record,
+        coordinates=LogSpacing.of(parameters.priors, model.log_spaced()),
     )
     return problem if error.frozen is False else _frozen(problem, term, error)
 

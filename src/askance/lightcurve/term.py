@@ -9,7 +9,7 @@ from askance.errors import InputError
 from askance.gaussian import Prediction
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
-from askance.inference.parameters import Ranges, evaluate
+from askance.inference.parameters import BATCH, Ranges, evaluate
 from askance.inference.problem import Term
 from askance.inference.target import Point
 from askance.lightcurve.checks import fit_findings
@@ -30,6 +30,10 @@ class PhotometryTerm(Term):
     ranges: Ranges
     systematics: Systematics
     log_likelihood: PhotometryLikelihood
+
+    @property
+    def batch(self) -> int:
+        return BATCH if len(self.data) <= BATCH else BATCH // 8
 
     @property
     def has_model_error(self) -> bool:

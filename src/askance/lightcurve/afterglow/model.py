@@ -17,6 +17,7 @@ from askance.lightcurve.afterglow.scaling import LIGHT, units
 from askance.lightcurve.afterglow.surrogate import AfterglowSurrogate
 from askance.lightcurve.bands import Band, as_band
 from askance.lightcurve.model import Rows
+from askance.lightcurve.simulations.library import VIEWING_ANGLE
 from askance.lightcurve.surrogate_model import RANK, Lifetime, SurrogateModel
 
 MAGNITUDES_PER_E = 2.5 / math.log(10)
@@ -37,6 +38,10 @@ class AfterglowModel(SurrogateModel):
 
     def spectral_range(self) -> str:
         return "{:g} to {:g} Hz, in the source's frame".format(*self.about["frequency_range"])
+
+    def log_spaced(self) -> Mapping[str, float]:
+        # Well inside the narrowest core, the viewing angle no longer matters.
+        return {VIEWING_ANGLE: 0.05, "thetaCore": 0.0}
 
     def bind(self, rows: Rows, ranges: Ranges) -> "BoundAfterglow":
         lifetime = self.lifetime(rows, ranges)
