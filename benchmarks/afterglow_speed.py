@@ -10,7 +10,7 @@ the posterior. The posterior's draws come from one fit, and are kept in the work
 import argparse
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import jax
@@ -40,7 +40,8 @@ Points = dict[str, np.ndarray]
 
 def prior_draws(problem, count: int) -> Points:
     random, priors = np.random.default_rng(0), problem.priors.sampled
-    return {name: np.asarray(x.quantile(random.uniform(size=count))) for name, x in priors.items()}
+    with jax.enable_x64():
+        return {k: np.asarray(x.quantile(random.uniform(size=count))) for k, x in priors.items()}
 
 
 def posterior_draws(problem, count: int, work: Path) -> Points:
@@ -88,7 +89,7 @@ def in_batches(function: Callable, points: Points) -> float:
     return cpu_seconds(lambda: function(points), 1) / len(points["p"])
 
 
-def ours(problem, points: Points) -> dict[str, float]:
+def ours(problem, points: Points, calls: Iterable[str]) -> dict[str, float]:
     """Seconds a point, without compilation."""
     model, rows = askance.load_model("gaussian_jet"), problem.terms[0].rows
 
@@ -97,17 +98,17 @@ def ours(problem, points: Points) -> dict[str, float]:
 
     if not np.isfinite(problem.log_likelihood(points)).all():
         raise SystemExit("The likelihood is not finite inside the prior.")
-    seconds = {
-        "single": singly(problem.log_likelihood, points),
-        "batch": in_batches(problem.log_likelihood, points),
-        "single_predict": singly(predict, points),
-        "batch_predict": in_batches(predict, points),
+    gradient = jax.value_and_grad(problem.log_likelihood)
+    ways = {
+        "single": lambda: singly(problem.log_likelihood, points),
+        "batch": lambda: in_batches(problem.log_likelihood, points),
+        "single_gradient": lambda: singly(jax.jit(gradient), points),
+        "batch_gradient": lambda: in_batches(jax.jit(jax.vmap(gradient)), first(points, 32)),
+        "single_predict": lambda: singly(predict, points),
+        "batch_predict": lambda: in_batches(predict, points),
     }
     with jax.enable_x64():
-        gradient = jax.value_and_grad(problem.log_likelihood)
-        seconds["single_gradient"] = singly(jax.jit(gradient), points)
-        seconds["batch_gradient"] = in_batches(jax.jit(jax.vmap(gradient)), first(points, 32))
-    return seconds
+        return {call: ways[call]() for call in calls}
 
 
 def peer(problem, points: Points) -> dict[str, float]:
@@ -126,22 +127,22 @@ def cell(seconds: float, peer_seconds: float | None) -> str:
     return f"{1e6 * seconds:,.1f}{ratio}"
 
 
-def table(options: argparse.Namespace, name: str, cases: dict[str, tuple]) -> None:
+def table(options: argparse.Namespace, name: str, cases: dict, calls: Iterable[str]) -> None:
     """A column for each case: a problem, our points and afterglowpy's."""
     theirs = measured(
         options, "peer", name, lambda: {k: peer(x, points) for k, (x, _, points) in cases.items()}
     )
     own = measured(
-        options, "ours", name, lambda: {k: ours(x, points) for k, (x, points, _) in cases.items()}
+        options, "ours", name, lambda: {k: ours(*case[:2], calls) for k, case in cases.items()}
     )
     print("| µs a point (afterglowpy's mean over it) |", " | ".join(cases), "|")
     print("|---" * (len(cases) + 1) + "|")
     for kind in ("mean", "median", "least") if theirs else ():
         cells = (f"{1e6 * theirs[case][kind]:,.0f}" for case in cases)
         print(f"| afterglowpy, {kind} |", " | ".join(cells), "|")
-    for call, label in CALLS.items() if own else ():
+    for call in calls if own else ():
         cells = (cell(own[case][call], theirs and theirs[case]["mean"]) for case in cases)
-        print(f"| {label} |", " | ".join(cells), "|", flush=True)
+        print(f"| {CALLS[call]} |", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
@@ -154,7 +155,7 @@ def main() -> None:
     if options.table != "sizes":
         draws = {"Prior draws": prior_draws(problem, BATCH), "Posterior draws": posterior}
         cases = {label: (problem, x, first(x, PEER_DRAWS)) for label, x in draws.items()}
-        table(options, "afterglow-event", cases)
+        table(options, "afterglow-event", cases, CALLS)
     if options.table != "event":
         print("\nAt the posterior's draws, on invented data:")
         cases = {
@@ -165,7 +166,7 @@ def main() -> None:
             )
             for rows, count in SIZES.items()
         }
-        table(options, "afterglow-sizes", cases)
+        table(options, "afterglow-sizes", cases, ["single", "batch", "batch_gradient"])
 
 
 if __name__ == "__main__":
