@@ -63,11 +63,11 @@ def main(folder, counts, option):
         usage_of("simulate", folder, count, option)
         usage = usage_of("train", folder, count, option)
         summary = json.loads((folder / "model.summary.json").read_text())
-        found, method = summary["accuracy"], summary["method"][6:].partition(",")[0]
+        x, method = summary["accuracy"], summary["method"][6:].partition(",")[0]
         print(
             f"| {count:,} | {method} | {usage.ru_utime + usage.ru_stime:.0f} "
             f"| {usage.ru_maxrss / 1e6:.1f} | {(folder / 'model.h5').stat().st_size / 1e6:.1f} "
-            f"| {found['median']:.4f} | {found['in_band']:.3f} | {found['whitened_variance']:.2f} |",
+            f"| {x['median']:.4f} | {x['in_band']:.3f} | {x['whitened_variance']:.2f} |",
             flush=True,
         )
 

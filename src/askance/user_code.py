@@ -2,6 +2,9 @@
 
 import functools
 import hashlib
+import inspect
+import marshal
+import re
 import sys
 import traceback
 import types
@@ -62,6 +65,33 @@ def _loaded_as_script(source: Source) -> Callable:
     if (folder := str(source.path.parent.resolve())) not in sys.path:
         sys.path.append(folder)
     return source.load()
+
+
+def identity(function: Callable) -> str:
+    """Changes when a function's code does, or that of a file beside it which it imports."""
+    if isinstance(function, Source):
+        return f"{function.checksum}:{function.name}" + _imported(
+            function.text, function.path, set()
+        )
+    from dask.base import tokenize
+
+    inner = inspect.unwrap(getattr(function, "func", function))
+    code = getattr(inner, "__code__", None)
+    # A function from a module is known to `tokenize` by its name alone.
+    parts = [tokenize(function, code and marshal.dumps(code, 2))]
+    if (path := Path(getattr(inspect.getmodule(inner), "__file__", None) or "")).suffix == ".py":
+        parts += [tokenize(text := path.read_bytes()), _imported(text, path, set())]
+    return ":".join(parts)
+
+
+def _imported(text: bytes, path: Path, seen: set[Path]) -> str:
+    checksums = []
+    for name in re.findall(rb"^\s*(?:from|import)\s+(\w+)", text, re.MULTILINE):
+        if (other := path.with_name(f"{name.decode()}.py")).is_file() and other not in seen:
+            seen.add(other)
+            checksums += [hashlib.sha256(other.read_bytes()).hexdigest()]
+            checksums += [_imported(other.read_bytes(), other, seen)]
+    return "".join(checksums)
 
 
 def explain(error: BaseException, filename: str) -> str:

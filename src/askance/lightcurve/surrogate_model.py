@@ -1,6 +1,7 @@
 """What all surrogates of light curves share: a domain, a span of times, and an observer."""
 
 import abc
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,12 +19,13 @@ from askance.inference.findings import Finding, from_training
 from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band, as_band
-from askance.lightcurve.model import NO_FLUX, LightCurveModel, Reach, Rows
+from askance.lightcurve.model import NO_FLUX, BoundModel, LightCurveModel, Reach, Rows
 
 # Directions of the error that are kept whole; the rest of the variance goes on the diagonal.
 RANK = 8
 # The share of the error outside the model's times that all points there have in common.
 EXTENSION_COMMON_SHARE = 0.5
+_BINDING = (*observer.COLOURING, "timeshift")
 
 
 class Lifetime(eqx.Module):
@@ -68,6 +70,11 @@ class SurrogateModel(LightCurveModel):
         self.about, self.parameter_domain, self.path = about, dict(domain), path
         self.name = about["name"]
         self.time_range: tuple[float, float] = tuple(about["time_range"])
+        self._bound = functools.lru_cache(maxsize=4)(self._bind_by_key)
+
+    @abc.abstractmethod
+    def _bind(self, rows: Rows, ranges: Ranges, lifetime: Lifetime) -> BoundModel:
+        """`ranges` are those of the redshift, the dust and the time shift."""
 
     @abc.abstractmethod
     def shines_in(self, band: Band) -> bool: ...
@@ -99,9 +106,16 @@ class SurrogateModel(LightCurveModel):
         shines = (days > 0) & self._shining(rows)
         return Reach(shines, shines & (days >= self.time_range[0]) & (days <= self.time_range[1]))
 
-    def lifetime(self, rows: Rows, ranges: Ranges) -> Lifetime:
+    def bind(self, rows: Rows, ranges: Ranges) -> BoundModel:
         if ranges["luminosity_distance"][1] <= 0:
             raise InputError("luminosity_distance must be above 0 Mpc.")
+        return self._bound(rows.time.tobytes(), rows.band, tuple(ranges[x] for x in _BINDING))
+
+    def _bind_by_key(self, time: bytes, band: tuple, ends: tuple) -> BoundModel:
+        rows, ranges = Rows(np.frombuffer(time), band), dict(zip(_BINDING, ends, strict=True))
+        return self._bind(rows, ranges, self._lifetime(rows, ranges))
+
+    def _lifetime(self, rows: Rows, ranges: Ranges) -> Lifetime:
         shining = self._shining(rows)
         days = observer.possible_days(rows.time[shining], ranges)
         outside = {"rise": days < self.time_range[0], "decline": days > self.time_range[1]}

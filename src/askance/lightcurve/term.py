@@ -33,7 +33,8 @@ class PhotometryTerm(Term):
 
     @property
     def batch(self) -> int:
-        return BATCH if len(self.data) <= BATCH else BATCH // 8
+        rows = len(self.data)
+        return BATCH if rows <= BATCH else BATCH // 8 if rows <= 4 * BATCH else 2
 
     @property
     def has_model_error(self) -> bool:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 Folds = list[np.ndarray]
+_MOST_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,23 @@ class Design:
         return [axis for axis, name in enumerate(self.names) if name != self.within]
 
     @cached_property
+    def stepped(self) -> list[int]:
+        """The axes along which the rows keep to a few values."""
+        chances = [len(self) if name == self.within else self.simulations for name in self.names]
+        counts = map(len, self.values)
+        return [i for i, count in enumerate(counts) if count <= min(chances[i] / 1.5, _MOST_STEPS)]
+
+    @property
     def is_grid(self) -> bool:
-        """Whether the simulations keep to a few values of every parameter."""
-        counts = [len(self.values[axis]) for axis in self.between_simulations]
-        return len(counts) > 1 and 2 * max(counts) <= self.simulations
+        return len(axes := self.between_simulations) > 1 and set(axes) <= set(self.stepped)
+
+    def snapped(self, points: np.ndarray, axes: list[int]) -> np.ndarray:
+        """`points`, moved along these axes to the nearest value that a row has."""
+        moved = points.copy()
+        for axis in axes:
+            values = self.values[axis]
+            moved[:, axis] = values[np.abs(points[:, [axis]] - values).argmin(axis=1)]
+        return moved
 
     def value_folds(self, axis: int) -> Folds:
         """The rows with each interior value."""

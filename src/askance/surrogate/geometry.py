@@ -1,5 +1,6 @@
 """Choosing a Gaussian process's coordinates by its held-out error, and finding broken runs."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -52,13 +53,15 @@ class HeldOut(NamedTuple):
 
     @classmethod
     def of(cls, process: GaussianProcess, folds: Folds) -> "HeldOut":
-        weights, variances = zip(*map(process.leave_out, folds), strict=True)
-        return cls(np.concatenate(folds), np.concatenate(weights), np.concatenate(variances))
+        stacks = [np.array(list(alike)) for _, alike in itertools.groupby(folds, len)]
+        weights, variances = zip(*map(process.leave_out, stacks), strict=True)
+        flat = np.concatenate([x.reshape(-1, len(process.inputs)) for x in weights])
+        return cls(np.concatenate(folds), flat, np.concatenate(variances, axis=None))
 
 
 def schemes(design: Design) -> list[Folds]:
-    """On a grid, each interior value of each axis; then, always, each simulation."""
-    by_value = [design.value_folds(axis) for axis in range(len(design.names)) if design.is_grid]
+    """For each stepped axis, each interior value; then, always, each simulation."""
+    by_value = [design.value_folds(axis) for axis in design.stepped]
     return [*filter(None, by_value), design.simulation_folds()]
 
 

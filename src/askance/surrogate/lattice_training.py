@@ -19,9 +19,9 @@ _MOST_AXES, _MOST_ROWS, _MOST_NODES = 3, 1000, 5000
 
 
 def suits_lattice(design: Design) -> bool:
-    """A small grid, at least half filled, with a value to leave out on each axis."""
+    """A small grid, at least half filled, with two values to leave out on each axis."""
     counts = [len(values) for values in design.values]
-    if not design.is_grid or len(counts) > _MOST_AXES or min(counts) < 3:
+    if not len(design.stepped) == len(counts) <= _MOST_AXES or min(counts) < 4:
         return False
     spans_domain = np.allclose([design.points.min(axis=0), design.points.max(axis=0)], design.ends)
     is_small = len(design) <= _MOST_ROWS and math.prod(map(len, _nodes(design))) <= _MOST_NODES
@@ -39,8 +39,7 @@ def build_lattice(
     process = geometry.process(design.points)
     held_out = [HeldOut.of(process, folds) for folds in schemes(design)]
     lattice_steps, row_steps = (_grid_steps(x, design.values) for x in (lattice, design.points))
-    pairs = zip(design.values, lattice_steps.T, strict=True)
-    nearest = np.column_stack([values[np.rint(steps).astype(int)] for values, steps in pairs])
+    nearest = design.snapped(lattice, design.stepped)
 
     # Next to nothing where the grid has a simulation, and large in a hole.
     at_nearest = process.predict(geometry.inputs(nearest))[1]

@@ -61,7 +61,8 @@ class GaussianProcess:
     def leave_out(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weights that give truth minus prediction at `rows`, had all of them been left out.
 
-        Also the relative variances that the regression would have claimed there.
+        Also the relative variances that the regression would have claimed there. `rows` may be a
+        stack of folds of one size.
         """
-        covariance = np.linalg.inv(self._inverse[rows[:, None], rows])
-        return covariance @ self.solver[rows], np.diag(covariance)
+        covariance = np.linalg.inv(self._inverse[rows[..., None], rows[..., None, :]])
+        return covariance @ self.solver[rows], np.diagonal(covariance, axis1=-2, axis2=-1)

@@ -30,7 +30,8 @@ class Regression(NamedTuple):
     """A mean, with what is needed to size its error. Weights act on the rows of `design`.
 
     `claimed` is the variance of each residual that the regression itself expects, in any unit, and
-    `expected` gives the same at new points.
+    `way` says in which way it was left out. `expected` gives the same variance at new points, as
+    (ways, points): the part of it that each way measures.
     """
 
     design: Design
@@ -40,18 +41,34 @@ class Regression(NamedTuple):
     residual_rows: np.ndarray
     residual_weights: np.ndarray
     claimed: np.ndarray
+    way: np.ndarray
     expected: Callable[[np.ndarray], np.ndarray]
     tuned: int = 0  # how many settings were chosen to make these residuals small
 
 
 def kriging(design: Design, geometry: Geometry) -> Regression:
     process = geometry.process(design.points)
-    # Views within a simulation are never missing, so leaving them out says nothing of the error.
-    ways = [folds for folds in schemes(design) if _are_whole(design, folds[0])]
-    rows, weights, claimed = map(
-        np.concatenate, zip(*(HeldOut.of(process, folds) for folds in ways), strict=True)
+    held_out = [HeldOut.of(process, folds) for folds in schemes(design)]
+    rows, weights, claimed = map(np.concatenate, zip(*held_out, strict=True))
+    way = np.repeat(np.arange(len(held_out)), [len(x.rows) for x in held_out])
+    random, each = np.random.default_rng(0), 2 * MOST_RESIDUALS // len(held_out)
+    kept = np.concatenate(
+        [random.permutation(np.flatnonzero(way == x))[:each] for x in np.unique(way)]
     )
-    kept = np.sort(np.random.default_rng(0).permutation(len(rows))[: 2 * MOST_RESIDUALS])
+
+    def expected(points: np.ndarray) -> np.ndarray:
+        """What lying between the values of each stepped axis adds, and then the rest."""
+        axes = [axis for axis in design.stepped if design.value_folds(axis)]
+        places = (design.snapped(points, [x for x in axes if x != free]) for free in (*axes, None))
+        *between, rest = (process.predict(geometry.inputs(x))[1] for x in places)
+        parts = [np.maximum(x - rest, 0) for x in between]
+        for index, axis in enumerate(axes):
+            if len(values := design.values[axis]) == 3:
+                # Three values cannot show how smooth a function is, so it is taken to be rough.
+                bulge = np.sin(np.pi * np.interp(points[:, axis], values, range(3))) ** 2
+                parts[index] = np.maximum(parts[index], bulge * claimed[way == index].mean() / 2)
+        return np.array([*parts, rest + geometry.nugget])
+
     settings = geometry.lengths, geometry.knees, process.inputs.T, *geometry[-2:]
     return Regression(
         design,
@@ -61,7 +78,8 @@ def kriging(design: Design, geometry: Geometry) -> Regression:
         rows[kept],
         weights[kept],
         claimed[kept],
-        lambda points: process.predict(geometry.inputs(points))[1] + geometry.nugget,
+        way[kept],
+        expected,
         tuned=2 * len(design.names) + 1,
     )
 
@@ -92,8 +110,10 @@ def build_scattered(
     )
     aligned, delay = emulator.align(curves, curves), emulator.delay(design.points[rows])
     residuals, trusted = resample(aligned.residuals, delay, curves.shape[-1]), trusted[rows]
-    trend = size_trend(design, design.points[rows], residuals, trusted, regression.claimed)
-    claimed = regression.claimed * trend(design.points[rows])
+    trend, by_way = size_trend(
+        design, design.points[rows], residuals, trusted, regression.claimed, regression.way
+    )
+    claimed = regression.claimed * trend(design.points[rows]) * by_way[regression.way]
     typical = np.median(claimed)
 
     def averaging(used: np.ndarray) -> np.ndarray:
@@ -114,11 +134,12 @@ def build_scattered(
     # Settings that were chosen by the residuals make those smaller than fresh errors, by this.
     scale *= np.sqrt(1 + 2 * regression.tuned / design.simulations)
     points = design.spread_points(_SPREAD_POINTS)
+    expected = by_way @ regression.expected(points)
     return replace(
         emulator,
         variance_weights=(scale**2 * weights).astype(np.float32),
         typical_weights=stated(weights).astype(np.float32),
-        spread=_fit_spread(points, regression.expected(points) * trend(points) / typical),
+        spread=_fit_spread(points, expected * trend(points) / typical),
         smooth_share=np.array(1 - white_share),
     )
 
@@ -129,8 +150,10 @@ def size_trend(
     residuals: np.ndarray,
     trusted: np.ndarray,
     claimed: np.ndarray,
-) -> Callable[[np.ndarray], np.ndarray]:
-    """How the residuals' variance, over what was claimed, varies with the parameters.
+    way: np.ndarray,
+) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+    """How the residuals' variance, over what was claimed, varies with the parameters, and its
+    factor for each `way` of leaving out.
 
     A gamma regression on each parameter and its square, which few residuals leave nearly flat.
     """
@@ -143,22 +166,20 @@ def size_trend(
 
     def terms(points: np.ndarray) -> np.ndarray:
         x = 2 * design.unit(points) - 1
-        return np.column_stack([np.ones(len(x)), x, x**2 - 1 / 3])
+        return np.column_stack([x, x**2 - 1 / 3])
 
-    matrix = terms(points)[counts > 0]
+    ways = way.max() + 1
+    matrix = np.column_stack([np.eye(ways)[way], terms(points)])[counts > 0]
+    shrinking = np.where(np.arange(matrix.shape[1]) < ways, 0.01, 4)
 
     def loss(slopes: np.ndarray) -> tuple[float, np.ndarray]:
-        log_size, shrunk = matrix @ slopes, np.append(0, slopes[1:])
-        ratio = sizes * np.exp(-log_size)
-        value = np.sum(ratio + log_size) + 4 * shrunk @ shrunk
-        return value, (1 - ratio) @ matrix + 8 * shrunk
+        ratio = sizes * np.exp(-matrix @ slopes)
+        value = np.sum(ratio + matrix @ slopes) + shrinking @ slopes**2
+        return value, (1 - ratio) @ matrix + 2 * shrinking * slopes
 
-    slopes = minimize(loss, np.zeros(matrix.shape[1]), jac=True, method="L-BFGS-B").x
-    return lambda points: np.exp(terms(points) @ slopes)
-
-
-def _are_whole(design: Design, rows: np.ndarray) -> bool:
-    return np.isin(design.simulation, design.simulation[rows]).sum() == len(rows)
+    bounds = [(-20, 20)] * len(shrinking)
+    slopes = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    return lambda points: np.exp(terms(points) @ slopes[ways:]), np.exp(slopes[:ways])
 
 
 def _regions(design: Design) -> dict[str, np.ndarray]:

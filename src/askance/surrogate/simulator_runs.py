@@ -82,13 +82,14 @@ class Runs:
     def outcomes(self) -> tuple[np.ndarray, list[Failure]]:
         """The runs that worked, and those that did not."""
         worked: list[int] = []
-        failed: list[Failure] = []
+        failed: dict[int, str] = {}
         for path in self._files():
             with np.load(path) as file:
                 worked += file["worked"].tolist()
-                failed += map(Failure, file["failed"].tolist(), file["reasons"].tolist())
+                failed.update(zip(file["failed"].tolist(), file["reasons"].tolist(), strict=True))
         kept = np.array(sorted(run for run in worked if run < self.count), dtype=int)
-        return kept, sorted(x for x in failed if x.run < self.count)
+        lost = sorted(run for run in failed.keys() - worked if run < self.count)
+        return kept, [Failure(run, failed[run]) for run in lost]
 
     def add(self, results: Mapping[int, Fields | str]) -> None:
         worked = {run: x for run, x in results.items() if not isinstance(x, str)}
@@ -99,7 +100,8 @@ class Runs:
         arrays["failed"] = np.array(list(failed), dtype=int)
         arrays["reasons"] = np.array(list(failed.values()), dtype=str)
         self.folder.mkdir(parents=True, exist_ok=True)
-        with replacing(self.folder / f"{min(results):06}.npz") as draft, draft.open("wb") as file:
+        path = self.folder / f"{time.time_ns()}-{min(results)}.npz"
+        with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)  # type: ignore[arg-type]
 
     def _files(self) -> list[Path]:
@@ -119,8 +121,9 @@ def run_simulator(
     `simulate` raises InputError for a fault that every point would have, which ends the work.
     """
     runs = Runs(folder, len(points))
-    worked, failed = runs.outcomes()
-    missing = np.setdiff1d(np.arange(len(points)), [*worked, *(x.run for x in failed)]).tolist()
+    # What failed before is tried again, since its cause may have been mended.
+    worked = runs.outcomes()[0]
+    missing = np.setdiff1d(np.arange(len(points)), worked).tolist()
     if not missing:
         return runs
     unsaved: dict[int, Fields | str] = {}

@@ -43,8 +43,7 @@ class AfterglowModel(SurrogateModel):
         # Well inside the narrowest core, the viewing angle no longer matters.
         return {VIEWING_ANGLE: 0.05, "thetaCore": 0.0}
 
-    def bind(self, rows: Rows, ranges: Ranges) -> "BoundAfterglow":
-        lifetime = self.lifetime(rows, ranges)
+    def _bind(self, rows: Rows, ranges: Ranges, lifetime: Lifetime) -> "BoundAfterglow":
         bands = {key: as_band(key) for key in dict.fromkeys(rows.band)}
         edges = _ANGSTROM_HZ / np.array(self.about["frequency_range"][::-1])
         for band in bands.values():

@@ -10,7 +10,7 @@ from askance.gaussian import Prediction
 from askance.lightcurve.bands import Band, load_band
 from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.cleaning import Cleaner
-from askance.lightcurve.spectral.colours import NamedBands
+from askance.lightcurve.spectral.colours import NamedBands, Response
 from askance.lightcurve.spectral.model import SpectralModel
 from askance.surrogate.assessment import Tested, most_wanted, whiten
 from askance.surrogate.design import Design
@@ -72,9 +72,14 @@ class Judge:
         """Absolute magnitudes (rows, values): NaN where faint, or after a run has ended."""
         raw, colours = self.library.read(rows), self.cleaner.colours
         response = colours.response(self.bands, 0, 0, 0)
-        weights = response.weights if response.unmixed is None else response.unmixed
-        flux = raw[:, self.steps] @ weights.T
-        floor = self.cleaner.floor(raw)[:, self.steps, None] * (weights @ colours.wavelengths)
+        if response.unmixed is not None:
+            response = Response(response.unmixed)
+        floor = self.cleaner.floor(raw)[:, self.steps, None]
+        # A trace of the floor gives zeros a logarithm.
+        flux = response.flux_through(
+            np.maximum(raw[:, self.steps], 1e-3 * floor * colours.wavelengths)
+        )
+        floor = floor * response.flux_through(colours.wavelengths)
         is_reached = self.library.times[self.steps] <= self.cleaner.last_times(raw)[:, None]
         flux = np.where((flux > ABOVE_FLOOR * floor) & is_reached[..., None], flux, np.nan)
         return -2.5 * np.log10(flux).swapaxes(1, 2).reshape(len(rows), -1)

@@ -56,7 +56,10 @@ class Cleaner:
             )
         start, end = max(first / _EARLIER, lit[0]), min(last * _LATER, lit[-1])
         knots = int(np.clip(math.ceil(math.log10(end / start) / KNOT_DEX) + 1, 12, MOST_KNOTS))
-        colours, is_noisy = colours_of(library), bool(np.mean(sample == 0) > 1e-3)
+        colours, is_noisy = (
+            colours_of(library),
+            bool(np.mean(sample[sample.any(axis=2)] == 0) > 1e-3),
+        )
         return cls(library.times, colours, (first, last), np.geomspace(start, end, knots), is_noisy)
 
     @property
@@ -71,16 +74,25 @@ class Cleaner:
 
     def floor(self, flux: np.ndarray) -> np.ndarray:
         """The floor's flux, divided by the wavelength, for flux (..., times, channels)."""
-        return (THERMAL_FLOOR if self.colours.is_thermal else WIDE_FLOOR) * self.bolometric(flux)
+        is_lit, steps = flux.any(axis=-1), np.arange(len(self.times))
+        # A time with no light at all takes the floor of the last that had some, or the first.
+        nearest = np.maximum.accumulate(
+            np.where(is_lit, steps, is_lit.argmax(axis=-1)[..., None]), axis=-1
+        )
+        bolometric = np.take_along_axis(self.bolometric(flux), np.where(is_lit, steps, nearest), -1)
+        return (THERMAL_FLOOR if self.colours.is_thermal else WIDE_FLOOR) * bolometric
 
     def last_times(self, flux: np.ndarray) -> np.ndarray:
         """When each run's output ends: light from fast ejecta runs out before the clock does."""
         slope = np.diff(np.log(self.bolometric(flux)), axis=1) / np.diff(np.log(self.times))
         is_cut = (slope[:, :-1] < CUTOFF_SLOPE) & (slope[:, 1:] < CUTOFF_SLOPE) & self.is_noisy
         # The two bins before the collapse have already lost a few per cent.
+        last = np.where(is_cut.any(axis=1), is_cut.argmax(axis=1) - 2, len(self.times))
+        last = np.minimum(
+            last, len(self.times) - 1 - (flux.max(axis=2) > 0)[:, ::-1].argmax(axis=1)
+        )
         earliest = int(np.searchsorted(self.times, self.time_range[0])) + 2
-        end = np.maximum(is_cut.argmax(axis=1) - 2, min(earliest, len(self.times) - 1))
-        return np.where(is_cut.any(axis=1), self.times[end], self.times[-1])
+        return self.times[np.maximum(last, min(earliest, len(self.times) - 1))]
 
     def clean(self, flux: np.ndarray) -> Cleaned:
         floor = self.floor(flux)[..., None]
@@ -122,7 +134,30 @@ class Cleaner:
         variance = (squares.sum(axis=0) @ nearby + 1e-3 * overall) / (
             counted.sum(axis=0) @ nearby + 1e-3
         )
+        variance += self._between_times(raw, counted) ** 2
         return np.sqrt(self.colours.spreading().T @ variance + _LEAST_SCATTER**2).astype(np.float32)
+
+    def _between_times(self, raw: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """The error (probes, knots) of interpolating across gaps wider than two knots.
+
+        The curvature is measured by predicting each time from its two neighbours.
+        """
+        x, knots = np.log(self.times), np.log(self.knot_times)
+        share = (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+        misses = (1 - share) * raw[..., :-2] + share * raw[..., 2:] - raw[..., 1:-1]
+        weight = counted[..., 1:-1]
+        sizes = np.sqrt(np.sum(misses**2 * weight, axis=0) / np.maximum(weight.sum(axis=0), 1))
+        curvature = sizes / ((x[1:-1] - x[:-2]) * (x[2:] - x[1:-1]))
+        after = np.searchsorted(x, knots).clip(1, len(x) - 1)
+        sides = np.maximum(
+            np.array([knots - x[after - 1], x[after] - knots]) - np.diff(knots)[0], 0
+        )
+        # A straight line would miss by the curvature times both distances; the spline by less.
+        return (
+            np.array([np.interp(knots, x[1:-1], each) for each in curvature])
+            * sides.prod(axis=0)
+            / 1.5
+        )
 
     def _on_knots(self, times: np.ndarray, flux: np.ndarray) -> np.ndarray:
         """Average packets over nearby times in flux, then interpolate in its logarithm."""

@@ -18,10 +18,12 @@ PROBES = 12
 HIGHEST_REDSHIFT_OF_BANDS = 0.1
 # The error of that, in magnitudes for each unit of ln(1 + z), beside half of the correction.
 _REDSHIFT_DOUBT = 1.0
+# Samples this close in ln(wavelength) are joined by straight lines in flux.
+_FINE = 0.015
 
 
 class Response(NamedTuple):
-    """Band magnitudes are `mixing` @ those of (`weights` @ flux).
+    """Band magnitudes are `mixing` @ those of `flux_through(spectrum)`, plus `offset`.
 
     The doubt that this adds is `doubt`, and half of what `mixing` changes beside `unmixed`.
     """
@@ -31,6 +33,13 @@ class Response(NamedTuple):
     unmixed: np.ndarray | None = None
     offset: np.ndarray | float = 0.0
     doubt: float = 0.0
+    refining: np.ndarray | None = None  # from log flux in the channels to where `weights` are
+
+    def flux_through(self, flux: np.ndarray) -> np.ndarray:
+        """From (..., channels) to (..., rows of `weights`)."""
+        if self.refining is not None:
+            flux = np.exp(np.tensordot(np.log(flux), self.refining.T, axes=1))
+        return np.tensordot(flux, self.weights.T, axes=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +108,25 @@ class Bins(Colours):
 
 
 class Samples(Colours):
+    def response(self, bands: Sequence[Band], *colouring: float) -> Response:
+        """Between samples that lie far apart, a straight line in flux would always be too high."""
+        from scipy.interpolate import CubicSpline
+        from scipy.linalg import block_diag
+
+        if self.log_widths().max() < _FINE:
+            return super().response(bands, *colouring)
+        weights, places = [], []
+        for band in bands:
+            angstrom, weight = observer.emitted_weights(band, self.ends, *colouring)
+            position, count = np.log(angstrom), int(np.ptp(np.log(angstrom)) / _FINE / 2) + 1
+            total, moment = (
+                np.histogram(position, count, weights=x)[0] for x in (weight, weight * position)
+            )
+            weights.append(total[total > 0])
+            places.append(moment[total > 0] / total[total > 0])
+        spline = CubicSpline(np.log(self.wavelengths), np.eye(len(self.wavelengths)))
+        return Response(block_diag(*weights), refining=spline(np.concatenate(places)))
+
     def _gather(self, angstrom: np.ndarray, weight: np.ndarray) -> np.ndarray:
         count = len(self.wavelengths)
         place = np.interp(np.log(angstrom), np.log(self.wavelengths), np.arange(count))

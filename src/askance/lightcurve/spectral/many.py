@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from askance.errors import InputError
 from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.cleaning import Cleaner
 from askance.lightcurve.spectral.fitted import Fitted
@@ -28,6 +29,9 @@ _ANCHORS = 512
 # The detail within each broad band is taken from this many rows.
 _DETAILED_ROWS = 6000
 _CALIBRATING_SHARE, _MOST_CALIBRATING = 0.1, 3000
+# A network cannot continue runs that end early, so it drops them, up to this share.
+_MOST_CUT = 0.03
+_NEIGHBOURS = 16
 
 Spectrum = Callable[[np.ndarray], np.ndarray]
 
@@ -39,29 +43,37 @@ class ManyFitter:
     design: Design
     curves: np.ndarray
     trusted: np.ndarray
+    is_cut: np.ndarray  # runs that end within the times served
 
     @classmethod
     def of(cls, library: Library, cleaner: Cleaner, design: Design) -> "ManyFitter":
         shape = len(library), len(cleaner.colours.probes()), len(cleaner.knot_times)
         curves, trusted = np.empty(shape, dtype=np.float32), np.empty(shape, dtype=bool)
+        is_cut, served = np.empty(len(library), bool), cleaner.knot_times <= cleaner.time_range[1]
         for rows in blocks(np.arange(len(library)), cleaner.block):
-            curves[rows], trusted[rows] = cleaner.probe(cleaner.clean(library.read(rows)))
-        return cls(library, cleaner, design, curves, trusted)
+            cleaned = cleaner.clean(library.read(rows))
+            curves[rows], trusted[rows] = cleaner.probe(cleaned)
+            is_cut[rows] = cleaned.reached < served.sum()
+        if is_cut.mean() > _MOST_CUT:
+            raise InputError(
+                f"{library.source}: {is_cut.sum()} simulations end before "
+                f"{cleaner.time_range[1]:g} days, such as {library.labels[is_cut][0]}. Give a "
+                "`time_range` that they reach."
+            )
+        return cls(library, cleaner, design, curves, trusted, is_cut)
 
-    def fit(self, rows: np.ndarray) -> tuple[Fitted, Callable[[np.ndarray], np.ndarray]]:
-        """The fit, and a function that picks the broken ones out of any rows."""
+    def fit(self, rows: np.ndarray) -> tuple[Fitted, np.ndarray]:
+        """The fit to `rows`, and which of all the library's rows are broken."""
         design = self.design.select(rows)
-        held = _calibrating_rows(design)
+        held, by_value = _calibrating_rows(design)
         learned, is_broken = self._learn(np.delete(rows, held))
-        held = rows[held][~is_broken(rows[held])]
-        sound = rows[~is_broken(rows)]
+        held, sound = rows[held][~is_broken[rows[held]]], rows[~is_broken[rows]]
         first = self._spectrum(learned, np.setdiff1d(sound, held))
         errors = learned.errors(self.design.points, self.curves, held)
-        trend = size_trend(
-            design, self.design.points[held], errors, self.trusted[held], np.ones(len(held))
-        )
+        alike = np.ones(len(held)), np.zeros(len(held), dtype=int)
+        trend = size_trend(design, self.design.points[held], errors, self.trusted[held], *alike)[0]
         final = first
-        if design.is_grid:
+        if by_value:
             # Whole values are too many to lose. The error stays that of their doubled gaps.
             learned = self._learn(sound)[0]
             final = self._spectrum(learned, sound)
@@ -83,7 +95,8 @@ class ManyFitter:
             residual_rows=_ANCHORS + np.arange(len(kept)),
             residual_weights=np.hstack([-predicting, np.eye(len(kept))]),
             claimed=trend(points),
-            expected=lambda points: trend(points) * remoteness(points),
+            way=np.zeros(len(kept), dtype=int),
+            expected=lambda points: (trend(points) * remoteness(points))[None],
         )
         spectra = self.cleaner.spectra(log_flux)
         trusted = np.concatenate(
@@ -92,25 +105,35 @@ class ManyFitter:
         built = build_scattered(regression, spectra.probe()[0], trusted, RANK)
         return Fitted(spectra, built, "a network"), is_broken
 
-    def _learn(self, rows: np.ndarray) -> tuple[Learned, Callable[[np.ndarray], np.ndarray]]:
+    def _learn(self, rows: np.ndarray) -> tuple[Learned, np.ndarray]:
+        rows = rows[~self.is_cut[rows]]
         weight = 0.1 + self.trusted[rows[:: len(rows) // 2000 + 1]].mean(axis=0)
         features = learn_features(self.design, self.curves, weight, rows)
+        # Least squares is not robust as the network is, so it is done again without the broken.
+        is_broken = self._broken(regress(features, self.design, self.curves, rows))
+        learned = regress(features, self.design, self.curves, rows[~is_broken[rows]])
+        return learned, self._broken(learned)
 
-        def sizes(learned: Learned, rows: np.ndarray) -> np.ndarray:
-            def of_block(x: np.ndarray) -> np.ndarray:
-                squares = learned.errors(self.design.points, self.curves, x) ** 2 * self.trusted[x]
-                return squares.sum(axis=(1, 2)) / np.maximum(self.trusted[x].sum(axis=(1, 2)), 1)
+    def _broken(self, learned: Learned) -> np.ndarray:
+        """Rows that are missed by far more than those around them.
 
-            return np.sqrt(np.concatenate([of_block(x) for x in blocks(rows)]))
+        Where the neighbours are missed too the fault is the network's, and must count in its error.
+        """
+        from scipy.spatial import KDTree
 
-        def limit(sizes: np.ndarray) -> float:
-            return max(BROKEN_RATIO * max(np.median(sizes), NEGLIGIBLE_ERROR), BROKEN_ERROR)
+        def rms(rows: np.ndarray) -> np.ndarray:
+            squares = learned.errors(self.design.points, self.curves, rows) ** 2
+            counts = np.maximum(self.trusted[rows].sum(axis=(1, 2)), 1)
+            return np.sqrt(np.sum(squares * self.trusted[rows], axis=(1, 2)) / counts)
 
-        # Least squares is not robust as the network is, so it is done again without the worst.
-        found = sizes(regress(features, self.design, self.curves, rows), rows)
-        learned = regress(features, self.design, self.curves, rows[found < limit(found)])
-        largest = limit(sizes(learned, rows))
-        return learned, lambda rows: sizes(learned, rows) > largest
+        sizes = np.concatenate([rms(rows) for rows in blocks(np.arange(len(self.design)))])
+        unit, is_broken = self.design.unit(self.design.points), self.is_cut.copy()
+        suspects = np.flatnonzero(sizes > BROKEN_ERROR)
+        count = _NEIGHBOURS * len(self.design) // self.design.simulations
+        around = sizes[KDTree(unit).query(unit[suspects], count)[1]]
+        usual = np.maximum(np.quantile(around, 0.75, axis=1), NEGLIGIBLE_ERROR)
+        is_broken[suspects] |= sizes[suspects] > BROKEN_RATIO * usual
+        return is_broken
 
     def _spectrum(self, learned: Learned, rows: np.ndarray) -> Spectrum:
         """Gives spectra at any points, as `Spectra.log_flux` has them."""
@@ -135,16 +158,23 @@ class ManyFitter:
         return spectrum
 
 
-def _calibrating_rows(design: Design) -> np.ndarray:
-    """On a grid, a middle value of several axes. Otherwise a share of the simulations."""
-    folds = [design.value_folds(axis) for axis in design.between_simulations if design.is_grid]
+def _calibrating_rows(design: Design) -> tuple[np.ndarray, bool]:
+    """A middle value of each stepped axis, as far as the rows allow, and whether there is any.
+
+    Where that makes few, a share of the simulations too.
+    """
+    # Many viewing angles lie close enough together to need no test.
+    axes = [
+        i for i in design.stepped if design.names[i] != design.within or len(design.values[i]) < 6
+    ]
     held = np.zeros(0, dtype=int)
-    for values in sorted(filter(None, folds), key=len, reverse=True):
+    for values in sorted(filter(None, map(design.value_folds, axes)), key=len):
         wider = np.union1d(held, values[len(values) // 2])
-        held = wider if len(wider) <= len(design) / 2 else held
-    if len(held):
-        return held
-    return design.sample(min(round(_CALIBRATING_SHARE * len(design)), _MOST_CALIBRATING), seed=3)
+        held = wider if len(wider) <= 0.6 * len(design) else held
+    wanted = min(round(_CALIBRATING_SHARE * len(design)), _MOST_CALIBRATING)
+    if len(held) >= wanted / 2:
+        return held, True
+    return np.union1d(held, design.sample(wanted, seed=3)), bool(len(held))
 
 
 def _remoteness(design: Design) -> Callable[[np.ndarray], np.ndarray]:

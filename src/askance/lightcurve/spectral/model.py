@@ -24,7 +24,6 @@ from askance.surrogate.emulator import Lookup, leading_directions
 from askance.surrogate.lookup import along_knots
 
 LARGEST_TABLE_BYTES = 2e9
-_BINDING = (*observer.COLOURING, "timeshift")
 
 Colouring = tuple[tuple[float, ...], ...]
 
@@ -34,7 +33,6 @@ class SpectralModel(SurrogateModel):
         super().__init__(surrogate.about, surrogate.emulator.domain, path)
         self.surrogate = surrogate
         self._tables = functools.lru_cache(maxsize=2)(self._tabulate)
-        self._bound = functools.lru_cache(maxsize=4)(self._bind)
 
     def shines_in(self, band: Band) -> bool:
         return self.surrogate.spectra.colours.shines_in(band)
@@ -42,24 +40,13 @@ class SpectralModel(SurrogateModel):
     def spectral_range(self) -> str:
         return self.surrogate.spectra.colours.describe()
 
-    def bind(self, rows: Rows, ranges: Ranges) -> "BoundSpectra":
-        ends = tuple(ranges[name] for name in _BINDING)
-        lifetime = self.lifetime(rows, ranges)
-        lookup, error_shape, channel = self._bound(rows.time.tobytes(), rows.band, ends)
-        knot_times = self.surrogate.spectra.knot_times
-        knots = math.log(knot_times[0]), math.log(knot_times[1] / knot_times[0])
-        return BoundSpectra(lookup, lifetime, error_shape, channel, *knots)
-
-    def _bind(
-        self, time_bytes: bytes, band: tuple[str | Band, ...], ends: tuple[tuple[float, float], ...]
-    ) -> tuple[Lookup, Array, Array]:
-        ranges = dict(zip(_BINDING, ends, strict=True))
+    def _bind(self, rows: Rows, ranges: Ranges, lifetime: Lifetime) -> "BoundSpectra":
         colouring = (tuple(observer.colouring_nodes(x, *ranges[x])) for x in observer.COLOURING)
-        bands, channel = self._channels(band)
+        bands, channel = self._channels(rows.band)
         lookup, scores = self._tables(bands, tuple(colouring))
 
         knot_times = self.surrogate.spectra.knot_times
-        days = observer.possible_days(np.frombuffer(time_bytes)[channel >= 0], ranges)
+        days = observer.possible_days(rows.time[channel >= 0], ranges)
         knots = np.interp(
             np.log(days.clip(*self.time_range)), np.log(knot_times), range(len(knot_times))
         )
@@ -69,7 +56,14 @@ class SpectralModel(SurrogateModel):
         emitted = [x.effective_wavelength / (1 + np.mean(ranges["redshift"])) for x in bands]
         nearest = [np.abs(np.log(wavelengths / x)).argmin() for x in emitted] or [0]
         error_shape = np.dstack([directions, self.surrogate.scatter[nearest]])
-        return lookup, jnp.asarray(error_shape), jnp.asarray(channel.clip(0), dtype=jnp.int32)
+        return BoundSpectra(
+            lookup,
+            lifetime,
+            jnp.asarray(error_shape),
+            jnp.asarray(channel.clip(0), dtype=jnp.int32),
+            first_log_days=math.log(knot_times[0]),
+            knot_step=math.log(knot_times[1] / knot_times[0]),
+        )
 
     def _tabulate(self, bands: tuple[Band, ...], colouring: Colouring) -> tuple[Lookup, np.ndarray]:
         """The table, and the scores of its middle projection."""

@@ -48,8 +48,8 @@ class Spectra:
 
     def project(self, response: Response) -> tuple[np.ndarray, np.ndarray]:
         """Magnitudes and their doubt, each (simulations, bands, knots)."""
-        flux = np.tensordot(self.flux, response.weights.T, axes=1)
-        floor = self.floor_flux[..., None] * (response.weights @ self.colours.wavelengths)
+        flux = response.flux_through(self.flux)
+        floor = self.floor_flux[..., None] * response.flux_through(self.colours.wavelengths)
         magnitudes, doubt = -2.5 * np.log10(flux), FLOOR_DOUBT * floor / flux
         if response.mixing is not None and response.unmixed is not None:
             unmixed, magnitudes = magnitudes @ response.unmixed.T, magnitudes @ response.mixing.T

@@ -21,7 +21,7 @@ from askance.surrogate.design import Design, Folds
 # Above this many rows a network is the better regression, and above this many values the only one
 # that fits in memory.
 MOST_KEPT_ROWS, _MOST_KEPT_VALUES = 2500, 6e7
-_MOST_GRID_FOLDS = 12
+_MOST_GRID_FOLDS = 9
 _ENOUGH_TESTED, _MOST_TESTED = 150, 1000
 
 
@@ -77,13 +77,13 @@ class Training:
         bands = [band.name for band in self.judge.bands]
         method = f"It is {fitted.regression}, from {design.simulations} simulations"
         method += f" in {len(design)} views" * (len(design) > design.simulations) + "."
-        short = [i for i in design.between_simulations if len(design.values[i]) < 4]
+        short = [axis for axis in design.stepped if len(design.values[axis]) < 4]
         return Outcome(
             surrogate,
             Assessment(scheme, design.names, bands, tested, wanted),
             method,
             self.design.without(sound),
-            [design.names[axis] for axis in short if design.is_grid],
+            [design.names[axis] for axis in short],
         )
 
     def _few(self, say: Callable[[str], None]) -> tuple[Fitted, np.ndarray, list[Tested], str]:
@@ -100,7 +100,7 @@ class Training:
         rows, tested = np.arange(len(design)), []
         if on_grid := _grid_folds(design, 2):
             fitted, is_broken = fitter.fit(rows)
-            sound, (folds, scheme) = rows[~is_broken(rows)], on_grid
+            sound, (folds, scheme) = rows[~is_broken[rows]], on_grid
             for number, fold in enumerate(folds, start=1):
                 say(f"Test {number} of {len(folds)}: fitting again without {len(fold)} rows.")
                 model = fitter.fit(np.setdiff1d(sound, fold))[0]
@@ -109,8 +109,8 @@ class Training:
         fold = design.sample(min(len(design) // 10, _MOST_TESTED), seed=1)
         fitted, is_broken = fitter.fit(design.without(fold))
         scheme = f"{design.select(fold).simulations} whole simulations were kept out of this model."
-        tested = self._test(fitted, fold[~is_broken(fold)])
-        return fitted, rows[~is_broken(rows)], tested, scheme
+        tested = self._test(fitted, fold[~is_broken[fold]])
+        return fitted, rows[~is_broken[rows]], tested, scheme
 
     def _test(self, fitted: Fitted, rows: np.ndarray) -> list[Tested]:
         rows = rows[self.design.select(rows).sample(_MOST_TESTED)]
@@ -122,6 +122,12 @@ def _design(library: Library, saturating: Sequence[str]) -> Design:
         if name not in library.names:
             raise InputError(f"saturating: there is no {name!r}. {suggest(name, library.names)}")
     points = library.parameters
+    for name, column in zip(library.names, points.T, strict=True):
+        if len(np.unique(column)) < 3:
+            raise InputError(
+                f"{library.source}: {name} has only two values, so the error between them cannot "
+                "be measured. Simulate a third, or train a model for each value."
+            )
     ends = np.array([points.min(axis=0), points.max(axis=0)])
     if library.domain is not None:
         ends = np.transpose([library.domain[name] for name in library.names])
@@ -130,7 +136,7 @@ def _design(library: Library, saturating: Sequence[str]) -> Design:
 
 def _grid_folds(design: Design, most: int) -> tuple[Folds, str] | None:
     """Interior values, spread over the axes that keep one more for the fit's own use."""
-    by_axis = {i: design.value_folds(i) for i in design.between_simulations if design.is_grid}
+    by_axis = {i: design.value_folds(i) for i in design.between_simulations if i in design.stepped}
     by_axis = {axis: folds for axis, folds in by_axis.items() if len(folds) > 1}
     if not by_axis:
         return None

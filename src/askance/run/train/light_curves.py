@@ -8,7 +8,7 @@ from askance.run.train.light_curve_spec import LightCurveSpec
 from askance.run.train.simulator import Job
 from askance.run.train.trained import Trained
 
-_MOST_NAMED = 40
+_MOST_NAMED, _FEW = 40, 25
 
 
 def training_of(spec: LightCurveSpec, library: Library) -> Training:
@@ -23,16 +23,19 @@ def train(spec: LightCurveSpec, job: Job) -> Trained:
     if broken := len(outcome.broken):
         named = "; ".join(library.labels[outcome.broken[:_MOST_NAMED]])
         text = (
-            f"Left out as broken, because the simulations nearby contradict them: {named}"
+            f"Left out as broken, since they end early or those nearby contradict them: {named}"
             f"{f' and {broken - _MOST_NAMED} more' * (broken > _MOST_NAMED)}. If they are sound, "
             "the model is wrong there and needs more simulations."
         )
         findings.append(Finding("warning", text))
     if outcome.untested:
         text = (
-            f"The grid has too few values of {', '.join(outcome.untested)} to spare one for the "
+            f"There are too few values of {', '.join(outcome.untested)} to spare one for the "
             "test, so the error between those values is not tested. Four are enough."
         )
+        findings.append(Finding("warning", text))
+    if (simulations := len(set(library.simulation))) < _FEW:
+        text = f"With only {simulations} simulations, the size of the error is itself uncertain."
         findings.append(Finding("warning", text))
     spectra, last = outcome.surrogate.spectra, outcome.surrogate.about["time_range"][1]
     if cut := int(spectra.doubt[:, spectra.knot_times <= last].any(axis=1).sum()):

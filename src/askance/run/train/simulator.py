@@ -20,7 +20,7 @@ from askance.precision import in_float64
 from askance.run.train.spec import Spec
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.simulator_runs import Fields, Runs, run_simulator
-from askance.user_code import Source
+from askance.user_code import Source, identity
 
 # Takes the user's function, the run's index and its parameters by name; it must pickle.
 Call = Callable[[Callable, int, dict[str, float]], Fields]
@@ -90,7 +90,7 @@ class Simulator:
                 tenths.add(tenth)
                 job.say(f"{done} of {total} simulations have run.")
 
-        facts = [self._identity(), {name: str(x) for name, x in self.box.items()}, settings]
+        facts = [identity(self.function), {name: str(x) for name, x in self.box.items()}, settings]
         folder = job.runs / hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
         is_file = isinstance(self.function, Source)
         with located("simulator"):
@@ -103,14 +103,6 @@ class Simulator:
                 progress,
             )
         return Simulated(points, runs, self._findings(points, runs))
-
-    def _identity(self) -> str:
-        if isinstance(self.function, Source):
-            return f"{self.function.checksum}:{self.function.name}"
-        from dask.base import tokenize
-
-        # Covers the function's code and the values that it closes over.
-        return tokenize(self.function)
 
     def _findings(self, points: np.ndarray, runs: Runs) -> list[Finding]:
         if not (failed := runs.outcomes()[1]):
