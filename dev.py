@@ -45,7 +45,7 @@ def main() -> None:
         run("ruff", "format", "--check", ".")
         run("mypy")
         run("lint-imports")
-        run("pytest", *arguments)
+        run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
     else:
         sys.exit(__doc__)
 

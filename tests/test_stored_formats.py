@@ -63,3 +63,26 @@ def test_waveform_surrogate_version_1():
         [(0.098208373 - 0.20582543j), 0.00022855421, (7.0528235 + 2.0030552j), 0.065130835],
         rtol=1e-6,
     )
+
+
+@pytest.mark.parametrize(
+    ("kind", "std"), [("lattice", 0.0031242), ("process", 0.0026585), ("network", 0.0024219)]
+)
+def test_light_curve_surrogates_version_2(kind, std):
+    """They were trained on -15 - a + 0.3 b^2 + 2.5 log10(days), as bins, samples and bands."""
+    model = askance.load_model(FIXTURES / f"{kind}-v2.h5")
+    parameters = {"a": 0.4, "b": 0.7, "luminosity_distance": 1e-5, "redshift": 0}
+    prediction = model.predict(parameters, 2.0, ["sdssg", "2massj"])
+    np.testing.assert_allclose(prediction.mean, -15.253 + 2.5 * np.log10(2), atol=0.003)
+    assert prediction.std[0] == pytest.approx(std, rel=0.01)
+
+
+def test_afterglow_surrogate_version_2():
+    """A top hat, against what afterglowpy 0.8.1 gives for it."""
+    jet = {"inclination_EM": 0.3, "thetaCore": 0.08, "log10_E0": 52.5, "log10_n0": -2, "p": 2.3}
+    jet |= {"log10_epsilon_e": -1.2, "log10_epsilon_B": -2.5}
+    seen = {"luminosity_distance": 900, "redshift": 0.2}
+    model = askance.load_model(FIXTURES / "afterglow-v2.h5")
+    prediction = model.predict(jet | seen, 40.0, ["radio-3GHz", "2massks"])
+    np.testing.assert_allclose(prediction.mean, [19.921, 27.419], atol=0.02)
+    assert (prediction.std > 0.002).all() and (prediction.std < 0.03).all()

@@ -208,3 +208,25 @@ def test_an_afterglow_is_learnt_from_a_simulator_in_python(tmp_path):
     true = recipe(point | {"inclination_EM": 0}, DAYS, np.full(len(DAYS), 6e9))
     error = np.abs(found.mean - 16.4 + 2.5 * np.log10(true))
     assert error.max() < 0.2 and np.median(error / found.std) < 2
+
+
+def test_an_axis_with_few_values_is_refused_or_doubted():
+    random = np.random.default_rng(0)
+    points = np.column_stack([random.uniform(size=(36, 2)), np.tile([0, 0.5, 1], 12)])
+    with pytest.raises(askance.InputError, match="c has only two values"):
+        untested(arrays(points[points[:, 2] != 0.5], bands=BANDS))
+    model = untested(arrays(points, bands=BANDS))
+    at = {"a": 0.5, "b": 0.8, "c": [0.5, 0.75]} | AT_10_PC
+    found = model.predict(at, 9.0, BANDS[0])
+    true = flare(0.5, 0.8, 0.75, np.array([9.0]), WAVELENGTHS)[0, 0]
+    assert found.std[1] > 3 * found.std[0] and abs(found.mean[1] - true) < 2 * found.std[1]
+
+
+def test_coarse_wavelengths_and_runs_that_stop_dead_leave_no_bias():
+    points = np.array(list(itertools.product(np.linspace(0, 1, 5), [0, 0.1, 0.2, 0.3], [2.0])))
+    simulations = arrays(points, wavelengths=np.geomspace(2000, 30000, 8))
+    simulations["magnitudes"][9, -5:] = np.inf
+    band, days = load_band("sdssi"), np.array([2.0, 9.5])
+    found = untested(simulations).predict({"a": 0.5, "b": 0.1} | AT_10_PC, days, band).mean
+    true = -2.5 * np.log10(10 ** (-0.4 * flare(*points[9], days, band.wavelength)) @ band.weight)
+    assert (np.abs(found - true) < [0.005, 0.2]).all()

@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from askance.errors import InputError
 from askance.parallel import Pool
 from askance.surrogate.simulator_runs import run_simulator
+from askance.user_code import Source, identity
 
 POINTS = np.arange(40.0)[:, None]
 
@@ -48,3 +50,21 @@ def test_a_simulator_that_never_works_is_refused_at_once_and_tried_again(tmp_pat
     assert len(calls) == 8
     runs = run_simulator(lambda _, point: {"y": point}, POINTS, tmp_path, Pool(0))
     assert len(runs.whole()[0]) == 40
+
+
+def test_failures_are_tried_again(tmp_path):
+    first = run_simulator(lambda run, _: {"y": np.ones(30)[[run]]}, POINTS, tmp_path, Pool(0))
+    assert len(first.outcomes()[1]) == 10
+    runs = run_simulator(lambda _, point: {"y": point}, POINTS, tmp_path, Pool(0))
+    assert runs.outcomes()[1] == [] and runs.whole()[1]["y"][[0, 35], 0].tolist() == [1, 35]
+
+
+def test_an_edit_changes_a_simulators_identity(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "edited.py").write_text("import opacities\ndef f():\n    return opacities.K\n")
+    identities = []
+    for value in (1, 2, 2):
+        (tmp_path / "opacities.py").write_text(f"K = {value}\n")
+        function = importlib.import_module("edited").f
+        identities.append((identity(function), identity(Source.named("edited.py:f", tmp_path))))
+    assert identities[1] == identities[2] and not set(identities[0]) & set(identities[1])

@@ -13,6 +13,8 @@ from askance.inference.smc import Run
 
 # Reweighting is trusted while it leaves this many effective draws; otherwise a short run is made.
 LEAST_REWEIGHTED = 1000
+# A short run may cost twice what the fit did, but past this many likelihoods only a third of it.
+_CHEAP = 3e6
 
 Budget = Mapping[str, Mapping[str, Any]]
 
@@ -28,7 +30,7 @@ def error_budget(
 ) -> Budget:
     """By variant: its `method`, and the interval of each parameter in `parameters`.
 
-    A variant that costs twice the fit's `evaluations` is given up, and has no parameters.
+    A variant that costs too much beside the fit's `evaluations` is given up, and has no parameters.
     """
     target, names = problem.target, (*problem.priors.sampled, *problem.derived)
     variants = problem.variants({name: x[log_likelihoods.argmax()] for name, x in samples.items()})
@@ -38,6 +40,7 @@ def error_budget(
         return {"method": method, "parameters": intervals}
 
     budget, jobs = {}, []
+    allowance = np.clip(_CHEAP, evaluations / 3, 2 * evaluations)
     for index, (label, variant) in enumerate(variants.items()):
         log_weights = log_likelihoods_of(variant, samples) - log_likelihoods
         weights = np.exp(log_weights - log_weights.max())
@@ -45,7 +48,7 @@ def error_budget(
             budget[label] = entry("reweighted", samples, weights)
         else:
             size = herd_size(target)
-            jobs.append(Job(label, variant.target, (seed, 100, index), size, 1, 2 * evaluations))
+            jobs.append(Job(label, variant.target, (seed, 100, index), size, 1, allowance))
     for job, run in zip(jobs, run_jobs(jobs, finished, report), strict=True):
         positions = np.resize(run.positions, (len(log_likelihoods), target.dimension))
         draws = parameters_at(job.target, positions)
