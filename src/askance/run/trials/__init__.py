@@ -1,0 +1,1 @@
+"""Simulated data with a known truth, and campaigns of fits to them."""
