@@ -83,6 +83,9 @@ class RunFile(Section):
         min_length=1,
         description="lines of `parameter: value`, with a second `model` or a `file` if wanted",
     )
+    coverage: dict[str, dict[str, Any]] = Field(
+        {}, min_length=1, description="named settings, as in {plain: {model_error: none}}"
+    )
 
 
 def read_run_file(path: Path) -> RunFile:
