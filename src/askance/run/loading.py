@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 from askance.errors import InputError, located
 from askance.files import checksum
-from askance.run.schema import RunFile, place, read_run_file
+from askance.run.schema import PhotometrySection, RunFile, place, read_run_file
 from askance.run.yaml_file import read_yaml
 
 if TYPE_CHECKING:
     from askance.inference.problem import Problem
+    from askance.lightcurve.catalogue import ModelLike
+    from askance.lightcurve.photometry import Photometry
     from askance.run.truth import Truth
 
 Finder = Callable[[str], Path]
+# Keys under `truth` that say how data are simulated, and are not parameters.
+SIMULATION_KEYS = ("training", "simulations", "distortion", "systematics")
 
 
 def load_run(path: str | Path) -> "Problem":
@@ -29,16 +33,34 @@ def load_run(path: str | Path) -> "Problem":
         raise InputError(_with_place(str(error), path, run)) from None
 
 
+def existing_file(folder: Path, name: object) -> Path:
+    path = folder / Path(str(name)).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. Paths are relative to the run file.")
+    return path
+
+
 def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     from askance.run.truth import KnownProblem
 
     def find(name: object) -> Path:
-        path = folder / Path(str(name)).expanduser()
-        if not path.is_file():
-            raise InputError(f"there is no file {path}. Paths are relative to the run file.")
+        path = existing_file(folder, name)
         inputs[str(name)] = checksum(path)
         return path
 
+    settings, from_files = fit_settings(run, find)
+    truth = _truth(run, folder, find) if run.truth else None
+    if run.photometry:
+        problem = _photometry_problem(run, folder, find, settings | {"file_priors": from_files})
+    else:
+        settings["priors"] = from_files | settings["priors"]
+        problem = _strain_problem(run, folder, find, settings, truth)
+    problem = replace(problem, inputs=inputs)
+    return KnownProblem.of(problem, truth) if truth else problem
+
+
+def fit_settings(run: RunFile, find: Finder) -> tuple[dict[str, Any], dict[str, Any]]:
+    """`priors`, `model_error` and `systematics`; and the entries of the `.prior` files."""
     priors, systematics = dict(run.priors), run.systematics
     with located("priors.file"):
         from_files = _file_priors(priors.pop("file"), priors, find) if "file" in priors else {}
@@ -48,14 +70,7 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
         with located("systematics"):
             systematics = read_yaml(find(systematics))
     settings = {"priors": priors, "model_error": run.model_error, "systematics": systematics}
-    truth = _truth(run, folder, find) if run.truth else None
-    if run.photometry:
-        problem = _photometry_problem(run, folder, find, settings | {"file_priors": from_files})
-    else:
-        settings["priors"] = from_files | priors
-        problem = _strain_problem(run, folder, find, settings, truth)
-    problem = replace(problem, inputs=inputs)
-    return KnownProblem.of(problem, truth) if truth else problem
+    return settings, from_files
 
 
 def _file_priors(files: object, typed: dict[str, Any], find: Finder) -> dict[str, Any]:
@@ -88,6 +103,9 @@ def _truth(run: RunFile, folder: Path, find: Finder) -> "Truth":
     point = dict(run.truth)
     model: Any = None
     signal: Any = None
+    for key in SIMULATION_KEYS:
+        if key in point:
+            raise _only_for_simulations(f"truth.{key}")
     if "model" in point:
         with located("truth.model"):
             model = (load_model if run.photometry else load_binary_model)(
@@ -131,21 +149,42 @@ def _strain_problem(
 
 
 def _photometry_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":
-    from askance.lightcurve.bands import read_band_curve
     from askance.lightcurve.catalogue import load_model
     from askance.lightcurve.photometry_file import read_photometry
-    from askance.lightcurve.problem import photometry_problem
 
     section = run.photometry
     assert section
+    for key in ("survey", "noise"):
+        if getattr(section, key) is not None:
+            raise _only_for_simulations(f"photometry.{key}")
     with located("photometry.file"):
-        photometry = read_photometry(find(section.file))
+        photometry = read_photometry(find(str(section.file)))
+    with located("model"):
+        model = load_model(run.model, folder)
+    return section_problem(section, photometry, model, find, settings)
+
+
+def _only_for_simulations(key: str) -> InputError:
+    return InputError(
+        f"{key}: this says how to simulate data. `askance simulate` writes them, with a run file "
+        "to fit."
+    )
+
+
+def section_problem(
+    section: PhotometrySection,
+    photometry: "Photometry",
+    model: "ModelLike",
+    find: Finder,
+    settings: dict,
+) -> "Problem":
+    from askance.lightcurve.bands import read_band_curve
+    from askance.lightcurve.problem import photometry_problem
+
     with located("photometry.band_curves"):
         curves = {
             x: read_band_curve(x, find(file)) for x, file in (section.band_curves or {}).items()
         }
-    with located("model"):
-        model = load_model(run.model, folder)
     return photometry_problem(
         photometry,
         model,

@@ -23,7 +23,11 @@ S = TypeVar("S", bound=Section)
 
 
 class PhotometrySection(Section):
-    file: str = Field(description="the path of a photometry table")
+    file: str | None = Field(None, description="the path of a photometry table")
+    survey: dict[str, Any] | None = Field(None, description="a section with `days` and `depths`")
+    noise: float | Literal["depths"] | None = Field(
+        None, description="an error in magnitudes for every simulated point, or `depths`"
+    )
     trigger_time: float | str | datetime | date = Field(description="an MJD or an ISO time")
     time_range: list[float] | None = Field(
         None, min_length=2, max_length=2, description="two times in days, as in [0.3, 10]"
@@ -92,6 +96,11 @@ def read_run_file(path: Path) -> RunFile:
     run = validated(RunFile, read_yaml(path), path)
     if bool(run.photometry) == bool(run.strain):
         raise InputError(f"{path}: give one section of data, `photometry` or `strain`.")
+    if run.photometry and run.photometry.file is None and run.photometry.survey is None:
+        raise InputError(
+            f"{place(path, ['photometry'])}: photometry.file: this key is missing. Give the path "
+            "of a photometry table."
+        )
     return run
 
 

@@ -1,0 +1,244 @@
+"""Simulated photometry with a known truth."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from askance.errors import InputError, located, suggest
+from askance.gaussian import Prediction
+from askance.inference.findings import Finding, count
+from askance.inference.model_error import ModelError
+from askance.inference.problem import Problem
+from askance.inference.sampling import best_fit
+from askance.lightcurve.catalogue import BUILT_IN, load_model
+from askance.lightcurve.likelihood import PhotometryLikelihood
+from askance.lightcurve.photometry import Photometry, to_mjd
+from askance.lightcurve.photometry_file import read_photometry
+from askance.lightcurve.selection import Spellings, detection_limits
+from askance.lightcurve.term import PhotometryTerm
+from askance.precision import in_float64
+from askance.run.loading import existing_file, fit_settings, section_problem
+from askance.run.schema import RunFile, validated
+from askance.run.trials.experiment import Experiment, Trial
+from askance.run.trials.photometry_cadence import ERROR_FLOOR, Cadence, Survey
+from askance.run.trials.photometry_draws import draw_point
+from askance.run.trials.photometry_padding import PaddedTerm
+from askance.run.trials.photometry_sources import source_of
+from askance.run.trials.photometry_truths import distortion
+from askance.run.trials.photometry_writing import write_run
+
+_SETTINGS = ("model_error", "systematics", "priors")
+# Keeps the data apart from the random numbers of a sampler with the same seed.
+_STREAM = 170817
+
+
+class Simulated(NamedTuple):
+    """`data` has every row of the cadence, and the truth is known at those `kept`."""
+
+    data: Photometry
+    kept: np.ndarray
+    point: dict[str, float]
+    family: Hashable
+
+
+class PhotometryExperiment(Experiment):
+    @in_float64
+    def __init__(self, run: RunFile, folder: Path) -> None:
+        super().__init__(run, folder)
+        assert run.photometry
+        self._files: dict[str, Path] = {}
+        self._problems: dict[tuple[Hashable, str], Problem] = {}
+        self._last: tuple[tuple[int, int], Simulated] | None = None
+        # What a detection limit hides becomes an upper limit, so no density is truncated.
+        self._section = run.photometry.model_copy(update={"detection_limit": None})
+        self._table, floor = self._rows()
+        with located("model"):
+            self._model = load_model(run.model, folder)
+        self._base = self._bound(None, {})
+        self._term = _term_of(self._base)
+        self._spelling = Spellings(self._table.band.tolist(), self._section.band_names or {})
+
+        rows, limit = self._term.data, run.photometry.detection_limit
+        with located("photometry.detection_limit"):
+            if limit is not None and (
+                self._section.survey or isinstance(self._section.noise, float)
+            ):
+                raise InputError("this has no effect with a `survey` or a constant `noise`.")
+            if isinstance(limit, Mapping):
+                limit = {self._spelling(name): x for name, x in limit.items()}
+            limits = detection_limits(rows, limit)
+        with located("photometry.noise"):
+            self.cadence = Cadence.of(rows, self._section.noise, limits, floor)
+        self.source = source_of(run.truth, folder, self._base, self.cadence.depth)
+
+    def files(self) -> dict[str, Path]:
+        truth = self.run.truth
+        for model in (self.run.model, truth.get("model", {})):
+            for entry in model.values() if isinstance(model, Mapping) else [model]:
+                if entry not in BUILT_IN:
+                    self._find(entry.rpartition(":")[0] if ".py:" in entry else entry)
+        if "training" in truth:
+            self._find(truth["training"])
+        return self._files | self.source.truths.files()
+
+    @in_float64
+    def describe(self) -> str:
+        section, source, rows = self._section, self.source, self.cadence.rows
+        sentences = [source.truths.describe()]
+        if source.given:
+            values = ", ".join(f"{name} = {x:g}" for name, x in source.given.items())
+            sentences.append(f"It has {values}.")
+        sentences.append("Whatever is not given is drawn from the priors.")
+        if source.has_systematics and self._term.has_systematics:
+            sentences += ["Systematics are drawn too.", self._term.systematics.description]
+        if source.distortion:
+            sentences.append(f"A smooth distortion of {source.distortion:g} mag RMS is added.")
+        if isinstance(section.noise, float):
+            noise = f"errors of {section.noise:g} mag"
+        elif section.noise:
+            noise = "the depths that its errors imply"
+        else:
+            noise = "its depths" if section.survey else "its errors and limits"
+        points = f"{count(len(rows), 'point')} in {count(len(set(rows.band)), 'band')}"
+        sentences.append(
+            f"The data are the {points} of {section.file or 'a survey'}, with {noise}."
+        )
+        return " ".join(sentences)
+
+    @in_float64
+    def family(self, seed: int, index: int) -> Hashable:
+        return self.source.truths.case(seed, index).family
+
+    @in_float64
+    def trial(self, seed: int, index: int, setting: Mapping[str, Any]) -> Trial:
+        data, kept, point, family = self.simulate(seed, index)
+        whole, depths = self._bound(family, setting), int(self.cadence.has_depth.sum())
+        term = _term_of(whole)
+        # Those of the cadence say nothing about this trial.
+        notes = [x for x in whole.notes if "only upper limits" not in x.text]
+        notes += [Finding("note", text) for text in _left_out(kept)]
+        problem = replace(whole, terms=[PaddedTerm.of(term, data, kept, depths)], notes=notes)
+        if ModelError.of(setting.get("model_error", self.run.model_error)).frozen is True:
+            term = term.frozen_at(best_fit(problem))
+            problem = replace(problem, terms=[PaddedTerm.of(term, data, kept, depths)])
+        return Trial(problem, self._truth(whole, point))
+
+    @in_float64
+    def write(self, seed: int, out: Path) -> None:
+        data, kept, point, family = self.simulate(seed, 0)
+        curves = {self._spelling(k): x for k, x in (self._section.band_curves or {}).items()}
+        write_run(
+            out,
+            self.run,
+            self.folder,
+            data.select(kept),
+            self._term.trigger_mjd,
+            curves,
+            self.source.truths.model(family),
+            self._truth(self._base, point),
+            " ".join([self.describe(), *_left_out(kept), f"The seed is {seed}."]),
+        )
+
+    @in_float64
+    def simulate(self, seed: int, index: int) -> Simulated:
+        """The last is kept, since each setting asks for it again and a simulator may be slow."""
+        if self._last and self._last[0] == (seed, index):
+            return self._last[1]
+        source, streams = self.source, np.random.default_rng([seed, index, _STREAM]).spawn(5)
+        case = source.truths.case(seed, index)
+        given = {**source.given, **case.values}
+        point = draw_point(self._base, given, streams[0]) | given
+        curve = source.truths.light_curve(case, point)
+        mean, offset = np.asarray(curve.mean), _draw(curve, streams[1])
+        if source.has_systematics:
+            values = {name: np.asarray(point[name]) for name in self._term.systematics.parameters}
+            offset += _draw(_systematics(self._term.log_likelihood, values), streams[2])
+        if source.distortion:
+            with located("truth.distortion"):
+                mean = mean + distortion(self._term.rows, source.distortion, streams[3])
+        if not (kept := ~np.isnan(mean)).any():
+            raise InputError("truth: the simulation has no light curve at any of the data's times.")
+        noise = streams[4].standard_normal(len(mean))
+        data = self.cadence.observe(np.where(kept, mean, 0), offset, noise)
+        self._last = (seed, index), Simulated(data, kept, point, case.family)
+        return self._last[1]
+
+    def _find(self, name: str) -> Path:
+        self._files[str(name)] = existing_file(self.folder, name)
+        return self._files[str(name)]
+
+    def _rows(self) -> tuple[Photometry, float]:
+        """The rows before any cut, and the least error of those that have a depth."""
+        section = self._section
+        if (section.file is None) == (section.survey is None):
+            raise InputError("photometry: give either a `file` or a `survey`.")
+        if section.survey is None:
+            with located("photometry.file"):
+                return read_photometry(self._find(str(section.file))), ERROR_FLOOR
+        with located("photometry.trigger_time"):
+            trigger = to_mjd(section.trigger_time)
+        with located("photometry.survey"):
+            survey = validated(Survey, section.survey, None)
+            return survey.rows(trigger, section.noise), survey.error_floor
+
+    def _bound(self, family: Hashable, setting: Mapping[str, Any]) -> Problem:
+        """The fit that `setting` asks for, on every row of the cadence."""
+        if (key := (family, repr(setting))) in self._problems:
+            return self._problems[key]
+        for name in setting:
+            if name not in _SETTINGS:
+                raise InputError(f"a setting has no key {name!r}. {suggest(name, _SETTINGS)}")
+        # Otherwise a prior for `sys_err` would win over the setting's systematics.
+        replaced = self._term.systematics.parameters if "systematics" in setting else ()
+        priors = {name: x for name, x in self.run.priors.items() if name not in replaced}
+        changes = {**setting, "priors": priors | dict(setting.get("priors", {}))}
+        settings, from_files = fit_settings(self.run.model_copy(update=changes), self._find)
+        settings["file_priors"] = {k: x for k, x in from_files.items() if k not in replaced}
+        with located("model_error"):
+            # The best fit is each trial's own.
+            if (error := ModelError.of(settings["model_error"])).frozen is True:
+                settings["model_error"] = replace(error, frozen=False)
+        model = (None if family is None else self.source.truths.model(family)) or self._model
+        problem = section_problem(self._section, self._table, model, self._find, settings)
+        self._problems = {k: x for k, x in self._problems.items() if k[0] in (None, family)}
+        self._problems[key] = problem
+        return problem
+
+    def _truth(self, problem: Problem, point: Mapping[str, float]) -> dict[str, float]:
+        """A size of the systematics is true only if they were drawn, and as this fit has them."""
+        defined = [*self.source.truths.reads, *["luminosity_distance"] * bool(problem.derivations)]
+        drawn, fitted = self._term.systematics, _term_of(problem).systematics
+        if self.source.has_systematics and drawn.description == fitted.description:
+            defined += drawn.parameters
+        return {
+            name: point[name]
+            for name in problem.priors.sampled
+            if name in defined and name in point
+        }
+
+
+def _term_of(problem: Problem) -> PhotometryTerm:
+    (term,) = problem.terms
+    assert isinstance(term, PhotometryTerm)
+    return term
+
+
+def _systematics(likelihood: PhotometryLikelihood, values: Mapping[str, Any]) -> Prediction:
+    """In magnitudes, as the likelihood has them."""
+    sigma: Any = np.asarray(likelihood.systematics(values))
+    smooth = np.hstack([np.zeros((len(sigma), 0)), *(x(values) for x in likelihood.correlations)])
+    white = sigma**2 * (1 - np.sum(smooth**2, axis=1))
+    return Prediction(0 * sigma, white, sigma[:, None] * smooth)
+
+
+def _draw(error: Prediction, random: np.random.Generator) -> np.ndarray:
+    white = np.sqrt(np.maximum(error.variance, 0)) * random.standard_normal(len(error.variance))
+    return white + np.asarray(error.factor) @ random.standard_normal(error.factor.shape[1])
+
+
+def _left_out(kept: np.ndarray) -> list[str]:
+    text = f"Left out: {count(int(np.sum(~kept)), 'point')} at which the simulation is not known."
+    return [] if kept.all() else [text]
