@@ -62,19 +62,93 @@ def demo(
 
 @app.command()
 def fit(
-    run: Annotated[Path, typer.Argument(metavar="RUN.yaml", help="The run file.")],
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN.yaml...", help="The run file, or several.")
+    ],
     out: Annotated[
         Path | None,
-        typer.Option(help="The folder for the results.", show_default="./RUN-result"),
+        typer.Option(
+            help="The folder for the results; for several runs, for a folder each.",
+            show_default="./RUN-result",
+        ),
     ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit what a run file describes. The same command resumes an interrupted fit."""
     with _refusing_bad_input():
+        from askance.parallel import Pool
         from askance.run.loading import load_run
 
-        _fit(load_run(run), out or Path(f"{run.stem}-result"), seed, overwrite)
+        pool, first = Pool(workers, scheduler), out or Path(f"{runs[0].stem}-result")
+        if len(runs) == 1 and scheduler is None:
+            _fit(load_run(runs[0]), first, seed, overwrite)
+            return
+        from askance.run.batch import fit_batch, folders_of
+
+        folders = folders_of(runs, out) if len(runs) > 1 else {runs[0]: first}
+        results = fit_batch(folders, seed, pool, overwrite, _say)
+        print()
+        for run in (run for run in runs if not results[run].failed):
+            print(f"The report on {run} is {folders[run] / 'report.html'}")
+        if failed := [str(run) for run in runs if results[run].failed]:
+            raise InputError(f"{len(failed)} of {len(runs)} fits failed: {', '.join(failed)}.")
+        if not all(result.converged for result in results.values()):
+            raise typer.Exit(NOT_CONVERGED)
+
+
+@app.command()
+def simulate(
+    run: Annotated[Path, typer.Argument(metavar="RUN.yaml", help="The run file.")],
+    out: Annotated[Path, typer.Option(help="The folder for the data and their run file.")],
+    seed: Seed = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files there.")] = False,
+) -> None:
+    """Write simulated data with a known truth, and a run file that fits them."""
+    with _refusing_bad_input():
+        from askance.run.trials import simulating
+
+        written = simulating.simulate(run, out, seed=seed, overwrite=overwrite)
+        print(f"The data are in {out}. Fit them with: askance fit {written}")
+
+
+@app.command()
+def coverage(
+    run: Annotated[Path, typer.Argument(metavar="RUN.yaml", help="The run file.")],
+    trials: Annotated[int, typer.Option(min=1, help="The number of simulated data sets.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the results.", show_default="./RUN-coverage"),
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Fit many simulated data sets: do the intervals hold the truth? The same command resumes."""
+    with _refusing_bad_input():
+        from askance.report.coverage import coverage_text
+        from askance.run.trials import campaign
+
+        out = out or Path(f"{run.stem}-coverage")
+        try:
+            result = campaign.coverage(
+                run,
+                trials,
+                out=out,
+                seed=seed,
+                workers=workers,
+                scheduler=scheduler,
+                overwrite=overwrite,
+            )
+        except KeyboardInterrupt:
+            print("askance: interrupted. The same command resumes the campaign.", file=sys.stderr)
+            raise
+        print(f"{coverage_text(result)}\n\nThe report is {out / 'report.html'}")
+        if not result.quotable:
+            raise typer.Exit(NOT_CONVERGED)
 
 
 @app.command()

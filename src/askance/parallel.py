@@ -2,10 +2,14 @@
 
 import logging
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple, TypeVar
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from askance.errors import InputError
 
@@ -17,7 +21,10 @@ _SETTINGS = {
     "distributed.scheduler.worker-ttl": None,
     "distributed.scheduler.allowed-failures": 1,
     "distributed.worker.profile.enabled": False,
+    # Files travel inside tasks, because the scheduler can send those again after a crash.
+    "distributed.admin.large-graph-warning-threshold": "1 TB",
 }
+_SECONDS_A_LOOK = 1.0
 
 
 class Crashed:
@@ -29,6 +36,20 @@ class Pool(NamedTuple):
 
     workers: int | None = None
     scheduler: str | None = None
+
+    def at_most(self, tasks: int) -> "Pool":
+        """Without the processes that would have nothing to do."""
+        from dask.system import CPU_COUNT
+
+        return self._replace(
+            workers=min(CPU_COUNT if self.workers is None else self.workers, tasks)
+        )
+
+    def check(self) -> None:
+        if self.workers is not None and self.scheduler is not None:
+            raise InputError("a scheduler has its own workers. Give --workers or --scheduler.")
+        if self.workers is not None and not (isinstance(self.workers, int) and self.workers >= 0):
+            raise InputError(f"workers must be a whole number, 0 or more, not {self.workers!r}.")
 
     @contextmanager
     def started(self) -> Iterator["Workers"]:
@@ -91,3 +112,113 @@ class Workers(NamedTuple):
                 except distributed.KilledWorker:
                     result = Crashed()
                 yield running.pop(future), result
+
+    def spread(
+        self,
+        function: Callable[..., Any],
+        tasks: Sequence[T],
+        group: Callable[[T], Hashable] = lambda task: None,
+        files: Callable[[T], Sequence[Path]] = lambda task: (),
+        say: Callable[[str], None] = lambda text: None,
+    ) -> Iterator[tuple[T, Any]]:
+        """Each task with `function(task, *contents of its files)`, as they finish.
+
+        A worker keeps to one group while that has tasks, and is sent each file once. A task that
+        loses its workers is tried again alone, before its result is `Crashed`.
+        """
+        if self.client is None:
+            yield from ((x, function(x, *(path.read_bytes() for path in files(x)))) for x in tasks)
+            return
+        crashed = []
+        for task, result in self._spread(function, tasks, group, files, say):
+            if isinstance(result, Crashed):
+                crashed.append(task)
+            else:
+                yield task, result
+        for task in crashed:
+            yield from self._spread(function, [task], group, files, say)
+
+    def _spread(
+        self,
+        function: Callable[..., Any],
+        tasks: Sequence[T],
+        group: Callable[[T], Hashable],
+        files: Callable[[T], Sequence[Path]],
+        say: Callable[[str], None],
+    ) -> Iterator[tuple[T, Any]]:
+        import distributed
+
+        def submit(work: Callable, *futures: Any, **where: Any) -> Any:
+            return self.client.submit(work, *futures, key=os.urandom(8).hex(), **where)
+
+        queues, uses = Queues(tasks, group), Counter(x for task in tasks for x in files(task))
+        sent: dict[Path, Any] = {}
+        running: dict[Any, tuple[T, str]] = {}
+        had_workers = True
+        while queues or running:
+            threads = self.client.nthreads()
+            if had_workers and not threads:
+                say("The scheduler has no workers. Waiting for one.")
+            had_workers = bool(threads)
+            for worker in (Counter(threads) - Counter(x for _, x in running.values())).elements():
+                if not queues:
+                    break
+                task, where = (
+                    queues.take(worker),
+                    {"workers": [worker], "allow_other_workers": True},
+                )
+                for path in set(files(task)) - set(sent):
+                    sent[path] = submit(partial(bytes, path.read_bytes()), **where)
+                work = partial(_on_one_thread, function, task)
+                running[submit(work, *(sent[x] for x in files(task)), **where)] = task, worker
+            if not running:
+                time.sleep(_SECONDS_A_LOOK)
+                continue
+            # Workers may join at any time.
+            with self.client.as_current(), suppress(TimeoutError):
+                distributed.wait(list(running), _SECONDS_A_LOOK, "FIRST_COMPLETED")
+            for future in [x for x in running if x.done()]:
+                task, _ = running.pop(future)
+                try:
+                    result = future.result()
+                except distributed.KilledWorker:
+                    result = Crashed()
+                except CancelledError:
+                    raise InputError("the scheduler was lost. The same command resumes.") from None
+                uses.subtract(files(task))
+                sent = {path: x for path, x in sent.items() if uses[path]}
+                yield task, result
+
+
+class Queues(Generic[T]):
+    """Hands out tasks so that each worker meets few of their groups."""
+
+    def __init__(self, tasks: Iterable[T], group: Callable[[T], Hashable]) -> None:
+        self._waiting: dict[Hashable, deque[T]] = {}
+        self._last: dict[str, Hashable] = {}
+        for task in tasks:
+            self._waiting.setdefault(group(task), deque()).append(task)
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def take(self, worker: str) -> T:
+        """From its last group; or the first that nobody has; or that with most left a worker."""
+        if self._last.get(worker, self) not in self._waiting:
+            crews = Counter(self._last.values())
+            free = [name for name in self._waiting if not crews[name]]
+            self._last[worker] = (
+                free[0]
+                if free
+                else max(self._waiting, key=lambda x: len(self._waiting[x]) / crews[x])
+            )
+        task = self._waiting[name := self._last[worker]].popleft()
+        if not self._waiting[name]:
+            del self._waiting[name]
+        return task
+
+
+def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    # XLA reads this at its first computation. Dask's nanny has done the like for BLAS.
+    os.environ.setdefault("PJRT_NPROC", "1")
+    return function(*arguments)

@@ -1,0 +1,29 @@
+"""The error settings that a campaign fits side by side."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from askance.errors import InputError, located, suggest
+from askance.run.schema import RunFile, place, validated
+from askance.run.yaml_file import read_yaml
+
+_KEYS = ("model_error", "systematics", "priors")
+
+
+def settings_of(run: RunFile, path: Path) -> dict[str, dict[str, Any]]:
+    """By label. A file of systematics is read here, so that each setting is complete in itself."""
+    settings = {}
+    for label, given in (run.coverage or {"the run's own": {}}).items():
+        with located(f"{place(path, ['coverage', label])}: coverage.{label}"):
+            if unknown := [key for key in given if key not in _KEYS]:
+                raise InputError(f"unknown key {unknown[0]!r}. {suggest(unknown[0], _KEYS)}")
+            validated(RunFile, {"model": run.model, **given}, None)
+            if "file" in given.get("priors", {}):
+                raise InputError("priors: only the run's own priors can name a file.")
+            settings[label] = setting = {key: given[key] for key in _KEYS if key in given}
+            if isinstance(text := setting.get("systematics"), str):
+                is_number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", text)
+                file = path.parent / Path(text).expanduser()
+                setting["systematics"] = float(text) if is_number else read_yaml(file)
+    return settings
