@@ -56,7 +56,7 @@ class BinaryCoordinates(eqx.Module):
     """`frame` has three axes in equatorial coordinates, the last along a detectors' baseline."""
 
     priors: Priors = eqx.field(static=True)
-    loudest: int = eqx.field(static=True)
+    loudest: Array  # not static, so that fits which differ in it share their compiled code
     sense: int = eqx.field(static=True)  # the main mode turns by twice the phase times this
     trends: dict[str, _Trend]
     frame: Array | None
@@ -224,4 +224,5 @@ def binary_coordinates(
         cos, sin = np.cos(signal.network.sidereal_time), np.sin(signal.network.sidereal_time)
         to_sky = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         frame = jnp.asarray(np.array([seam, np.cross(baseline, seam), baseline]) @ to_sky)
-    return BinaryCoordinates(priors, loudest, _sense(guide, pilot), trends, frame, time)
+    sense = _sense(guide, pilot)
+    return BinaryCoordinates(priors, jnp.asarray(loudest), sense, trends, frame, time)

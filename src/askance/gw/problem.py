@@ -53,10 +53,12 @@ def strain_problem(
     model_error: ModelError | str | Mapping[str, Any] = "correlated",
     systematics: float | Mapping[str, Any] | None = None,
     calibration: Mapping[str, Calibration] | None = None,
+    round_sizes: bool = False,
 ) -> Problem:
     """`data` comes from `condition`, or from `condition_window` for the time domain.
 
-    The other arguments mean what the run file's keys of the same names do.
+    `round_sizes` gives the fast likelihood one of a few sizes, none less accurate, so that many
+    fits share their compiled code. The other arguments mean what the run file's keys do.
     """
     segment = _checked_segment(data)
     described = segment.describe()
@@ -86,7 +88,7 @@ def strain_problem(
     found = _find_signal(whole, priors, data, calibrations)
     whole, pilot, examples = found.dense, found.pilot, found.examples
     names = (*priors.sampled, *priors.fixed)
-    grid = choose_nodes(whole, examples, FIRST_TOLERANCE)
+    grid = choose_nodes(whole, examples, FIRST_TOLERANCE, round_sizes)
     distortions = systematics_for(budget, whole, pilot.points) + calibrations.distortions
     whole = whole.with_distortions(distortions)
 

@@ -17,6 +17,7 @@ from askance.gw.likelihood.node_choice import (
     Grid,
     candidates,
     choose_nodes,
+    rounded_up,
 )
 from askance.gw.likelihood.nodes import NODE_BATCH, NodeLikelihood
 from askance.gw.waveform.signal import Point, Signal
@@ -54,7 +55,7 @@ class FastPath:
         grid: Grid,
         best_fit: Point | None = None,
     ) -> "FastPath":
-        dense = _leading(whole, examples, grid.tolerance) if whole.form == "correlated" else whole
+        dense = _leading(whole, examples, grid) if whole.form == "correlated" else whole
         binned = bin_likelihood(dense, grid, best_fit)
         return cls(names, whole, dense, examples, grid, best_fit, binned)
 
@@ -81,7 +82,7 @@ class FastPath:
         points = {name: chosen[name] for name in self.examples.points}
         added = Examples(points, *evaluate(_InDetectors(self.dense.signal), chosen))
         examples = jax.tree.map(lambda *parts: np.concatenate(parts), self.examples, added)
-        grid = choose_nodes(self.whole, examples, tolerance)
+        grid = choose_nodes(self.whole, examples, tolerance, self.grid.is_rounded)
         return FastPath.of(self.names, self.whole, examples, grid, self.best_fit)
 
     def binning_error(self, samples: Point) -> float:
@@ -132,8 +133,8 @@ class _ErrorGram(NamedTuple):
         return rows.real @ rows.real.T + rows.imag @ rows.imag.T
 
 
-def _leading(whole: DenseLikelihood, examples: Examples, tolerance: float) -> DenseLikelihood:
-    """With the fewest directions of the error that leave a variance of `tolerance` in the rest."""
+def _leading(whole: DenseLikelihood, examples: Examples, grid: Grid) -> DenseLikelihood:
+    """With the fewest directions of the error that leave only the grid's tolerance as variance."""
     bins, weights = candidates(whole, 160)
     frequency, grams = np.asarray(whole.frequency)[bins], []
     for i, gains in enumerate(examples.gains):
@@ -144,5 +145,6 @@ def _leading(whole: DenseLikelihood, examples: Examples, tolerance: float) -> De
     directions = np.linalg.eigh(np.mean(grams, axis=0))[1][:, ::-1]
     variances = np.sum(np.array(grams) @ directions * directions, axis=1)
     remaining = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1].max(axis=0)
-    count = max(_LEAST_DIRECTIONS, np.sum(remaining > tolerance))
+    count = max(_LEAST_DIRECTIONS, int(np.sum(remaining > grid.tolerance)))
+    count = rounded_up(count) if grid.is_rounded else count
     return whole.with_errors(whole.errors @ directions[:, :count])

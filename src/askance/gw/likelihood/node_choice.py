@@ -31,6 +31,7 @@ class Grid(NamedTuple):
     phase: np.ndarray  # (J, F), the reference's at every frequency
     sizes: np.ndarray  # (J, N), the largest of the examples' values
     tolerance: float
+    is_rounded: bool = False
 
 
 class ModesAt(NamedTuple):
@@ -96,7 +97,17 @@ def modes_at(dense: DenseLikelihood, points: Point, rows: Any) -> tuple[np.ndarr
     return np.array(amplitude), np.array(phase)
 
 
-def choose_nodes(dense: DenseLikelihood, examples: Examples, tolerance: float) -> Grid:
+def rounded_up(count: int) -> int:
+    """To 4, 6, 8, 12, 16, 24, ..., in steps of 64 at most: each size is compiled anew."""
+    if count > 128:
+        return -(-count // 64) * 64
+    octave = 1 << max(2, int(count - 1).bit_length())
+    return octave * 3 // 4 if 4 < count <= octave * 3 // 4 else octave
+
+
+def choose_nodes(
+    dense: DenseLikelihood, examples: Examples, tolerance: float, is_rounded: bool = False
+) -> Grid:
     """Split the worst intervals until the examples' ln L is good to about `tolerance`."""
     bins, weights = candidates(dense)
     frequency = np.asarray(dense.frequency)[bins]
@@ -109,7 +120,7 @@ def choose_nodes(dense: DenseLikelihood, examples: Examples, tolerance: float) -
     drift = phase - reference[:, bins]
     sizes = examples.gains[..., None] * (amplitude * np.exp(1j * drift))[:, None]
     ratios = np.moveaxis(sizes * np.exp(1j * lags)[:, :, None], -1, 0)  # (C, T, D, J)
-    rows = _refine(np.log(frequency), ratios, weights, tolerance)
+    rows = _refine(np.log(frequency), ratios, weights, tolerance, is_rounded)
 
     powers = np.abs(ratios) ** 2
     steps = np.abs(np.diff((drift[:, None, 0] + lags)[..., rows])).max(axis=0)
@@ -124,10 +135,12 @@ def choose_nodes(dense: DenseLikelihood, examples: Examples, tolerance: float) -
         steps=np.maximum(steps, _HARMLESS_STEP) if has_phases else np.full_like(steps, np.nan),
         loudness=2 * np.einsum("dc,ctdj->t", weights, powers).max(),
     )
-    return Grid(nodes, reference, np.sqrt(powers[rows].max(axis=(1, 2))).T, tolerance)
+    return Grid(nodes, reference, np.sqrt(powers[rows].max(axis=(1, 2))).T, tolerance, is_rounded)
 
 
-def _refine(x: np.ndarray, ratios: np.ndarray, weights: np.ndarray, tolerance: float) -> np.ndarray:
+def _refine(
+    x: np.ndarray, ratios: np.ndarray, weights: np.ndarray, tolerance: float, is_rounded: bool
+) -> np.ndarray:
     unit = weights.max()
     parts = np.ascontiguousarray(ratios * np.sqrt(unit), dtype=np.complex64).view(np.float32)
     weights, powers = (weights.T / unit)[:, None], np.einsum("ctdj,ctdj->ctd", parts, parts)
@@ -143,7 +156,10 @@ def _refine(x: np.ndarray, ratios: np.ndarray, weights: np.ndarray, tolerance: f
             np.add.reduceat(np.sum(weights * part, axis=2), rows[:-1]) for part in (noise, in_step)
         )
         variance = np.mean(noise + in_step**2, axis=1) * (np.diff(rows) > 1)
+        split = np.flatnonzero(variance > variance.max() / 8)
         if variance.sum() <= tolerance**2:
-            break
-        rows = np.union1d(rows, (rows[:-1] + rows[1:])[variance > variance.max() / 8] // 2)
+            spare = rounded_up(len(rows)) - len(rows) if is_rounded else 0
+            if not (split := split[np.argsort(-variance[split])][:spare]).size:
+                break
+        rows = np.union1d(rows, (rows[:-1] + rows[1:])[split] // 2)
     return rows
