@@ -1,0 +1,160 @@
+"""Simulated strain: a true signal in the Gaussian noise of a run's detectors."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from askance.errors import InputError, located
+from askance.gw.data.strain import Strain
+from askance.gw.parameters import stated_priors
+from askance.gw.problem import strain_problem
+from askance.gw.waveform.catalogue import BUILT_IN, load_binary_model
+from askance.gw.waveform.model import BinaryModel
+from askance.inference.findings import Finding
+from askance.inference.model_error import ModelError
+from askance.precision import in_float64
+from askance.run.loading import _file_priors
+from askance.run.schema import RunFile
+from askance.run.strain import load_calibration
+from askance.run.trials.experiment import Experiment, Trial
+from askance.run.trials.strain_files import write_strain_run
+from askance.run.trials.strain_network import Observatory, trigger_for
+from askance.run.trials.strain_signal import TrueSignal
+from askance.run.trials.strain_simulator import FreshWaveforms
+from askance.run.trials.strain_truth import Asked, Nature
+from askance.run.yaml_file import read_yaml
+
+# They end each seed, which keeps the draws apart from each other and from the sampler's.
+_SIGNAL, _NOISE = 7001, 7002
+_SIMULATED = Finding("warning", "These are not real data: signal and noise are simulated.")
+
+
+class StrainExperiment(Experiment):
+    @in_float64
+    def __init__(self, run: RunFile, folder: Path) -> None:
+        super().__init__(run, folder)
+        assert run.strain
+        self._files: dict[str, Path] = {}
+        self._priors = self._with_files(run.priors)
+        self._systematics = self._read_systematics(run.systematics)
+        with located("model"):
+            self._model = load_binary_model(run.model, folder)
+        with located("model_error"):
+            ModelError.of(run.model_error)
+        asked, stated = Asked.of(run.truth, folder, self._find), stated_priors(self._priors)
+        self._note_models(asked)
+        self._calibration = load_calibration(run.strain, self._find)
+        trigger = trigger_for(run.strain, stated, asked.given)
+        self.observatory = Observatory.of(run.strain, self._find, trigger)
+        blank = self.observatory.conditioned(self.observatory.record(0.0, [_NOISE]))
+        self.nature = Nature(
+            asked, blank, self._model, stated, self._systematics, self._calibration
+        )
+        # The settings of one trial come in a row, and a simulator may be slow.
+        self.simulate = lru_cache(maxsize=1)(self._simulate)
+
+    def files(self) -> dict[str, Path]:
+        return dict(self._files)
+
+    def describe(self) -> str:
+        given, snr, source = self.nature.asked
+        if source is None:
+            errors = ["its own error"] * isinstance(self._model, BinaryModel)
+            budget = self.nature.budget
+            errors += ["the run's systematics"] * bool(budget.is_default or budget.groups)
+            truth = self._model.name + f", with a draw of {' and of '.join(errors)}" * bool(errors)
+        elif isinstance(source, FreshWaveforms):
+            truth = f"a fresh run of the simulator of {self.run.truth['training']}"
+            truth += f", completed by {source.reference.name} if it is not whole" * source.is_base
+        else:
+            truth = f"the mean of {source.name}"
+        drawn = "Its parameters are drawn from the priors"
+        drawn += f", given an optimal signal-to-noise ratio of {snr:g}" if snr else ""
+        drawn += f", except {', '.join(given)}" * bool(given)
+        noise = "; ".join(f"{k}, {x.source}" for k, x in self.observatory.spectra.items())
+        text = f"The true signal is {truth}. {drawn}. The noise is Gaussian: {noise}."
+        if self._calibration:
+            text += f" Calibration errors are drawn for {', '.join(self._calibration)}."
+        return text
+
+    @in_float64
+    def trial(self, seed: int, index: int, setting: Mapping[str, Any]) -> Trial:
+        true, series = self.simulate(seed, index)
+        systematics = self._read_systematics(setting.get("systematics", self._systematics))
+        problem = strain_problem(
+            self.observatory.conditioned(series),
+            self._model,
+            self._priors | self._with_files(setting.get("priors", {})),
+            model_error=setting.get("model_error", self.run.model_error),
+            systematics=systematics,
+            calibration=self._calibration,
+            round_sizes=True,
+        )
+        known = self._known(true, systematics == self._systematics)
+        truth = {name: known[name] for name in problem.priors.sampled if name in known}
+        record, notes = {**problem.record, "truth": truth}, [_SIMULATED, *problem.notes]
+        return Trial(replace(problem, record=record, notes=notes), truth)
+
+    @in_float64
+    def write(self, seed: int, out: Path) -> None:
+        assert self.run.strain
+        true, series = self.simulate(seed, 0)
+        known, model = self._known(true, True), str(self.run.model)
+        keys = {
+            "model": model if model in BUILT_IN else str(self.folder.resolve() / model),
+            "priors": self._priors,
+            "model_error": self.run.model_error,
+            "systematics": self._systematics,
+            "truth": {name: known[name] for name in self.nature.priors.sampled if name in known},
+        }
+        calibration = {name: self._find(x) for name, x in self.run.strain.calibration.items()}
+        remark = f"Simulated with seed {seed}. {self.describe()}"
+        stated = {key: x for key, x in keys.items() if x not in (None, {})}
+        write_strain_run(out, self.observatory, series, calibration, stated, remark)
+
+    @in_float64
+    def _simulate(self, seed: int, index: int) -> tuple[TrueSignal, dict[str, Strain]]:
+        nature = self.nature
+        true = nature.draw((seed, index, _SIGNAL))
+        signal = true.series(self.observatory, nature.segment.frequency[0], nature.band)
+        return true, self.observatory.record(signal, (seed, index, _NOISE))
+
+    def _known(self, true: TrueSignal, has_same_systematics: bool) -> dict[str, float]:
+        """A size of the systematics is true only of the very errors that were drawn with it."""
+        is_drawn = has_same_systematics and self.nature.asked.source is None
+        undefined = () if is_drawn else self.nature.budget.parameters
+        return {name: x for name, x in true.point.items() if name not in undefined}
+
+    def _find(self, name: object) -> Path:
+        path = self.folder / Path(str(name)).expanduser()
+        if not path.is_file():
+            raise InputError(f"there is no file {path}. Paths are relative to the run file.")
+        self._files[str(name)] = path
+        return path
+
+    def _with_files(self, priors: Mapping[str, Any]) -> dict[str, Any]:
+        typed = dict(priors)
+        with located("priors.file"):
+            read = _file_priors(typed.pop("file"), typed, self._find) if "file" in typed else {}
+        return read | typed
+
+    def _read_systematics(self, setting: Any) -> Any:
+        if not isinstance(setting, str):
+            return setting
+        if re.fullmatch(r"\s*-?\d*\.?\d+\s*", setting):
+            return float(setting)
+        with located("systematics"):
+            return read_yaml(self._find(setting))
+
+    def _note_models(self, asked: Asked) -> None:
+        """Their loaders find their files themselves."""
+        named = [(Path(), self.run.model), (Path(), self.run.truth.get("model"))]
+        if isinstance(asked.source, FreshWaveforms):
+            spec, beside = asked.source.spec, Path(self.run.truth["training"]).parent
+            named += [(beside, spec.simulator), (beside, asked.source.is_base and spec.base)]
+        for beside, name in named:
+            if name and name not in BUILT_IN:
+                self._find(beside / re.sub(r"(?<=\.py):.*", "", name))
