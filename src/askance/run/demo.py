@@ -1,59 +1,68 @@
-"""A simulated kilonova, with its truth known."""
+"""A simulated kilonova, fitted with and without the model's error."""
 
 from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
-
+from askance.inference.findings import Finding
 from askance.inference.problem import Problem
-from askance.lightcurve.catalogue import load_model
-from askance.lightcurve.photometry import Photometry
-from askance.lightcurve.problem import photometry_problem
+from askance.inference.result import Result
+from askance.report.text import rounded, table
+from askance.run.schema import RunFile
+from askance.run.trials.photometry import PhotometryExperiment
 
 TRUTH = {"log10_mej": -1.55, "log10_vej": -0.85, "log10_Xlan": -3.4, "luminosity_distance": 90.0}
-REDSHIFT = 0.02
-SYSTEMATIC_ERROR = 0.1
-TRIGGER_MJD = 61000.0
-NIGHTS = [0.5, 0.9, 1.5, 2.5, 3.5, 4.6, 6.5, 8.5]
-# Five-sigma limiting magnitudes.
-DEPTHS = {
-    "ps1::g": 23.0,
-    "ps1::r": 23.0,
-    "ps1::i": 22.8,
-    "ps1::z": 22.3,
-    "2massj": 22.0,
-    "2massks": 21.5,
+_SURVEY = {
+    "days": "linear 0.5 8 16",
+    "error_floor": 0.01,
+    "depths": {
+        "ps1::g": 24.0,
+        "ps1::r": 24.0,
+        "ps1::i": 23.8,
+        "ps1::z": 23.3,
+        "2massj": 23.0,
+        "2massks": 22.5,
+    },
 }
-
-
-def demo_problem() -> Problem:
-    """The truth is the model plus a draw of its own error; then systematics and noise are added."""
-    random = np.random.default_rng(2017)
-    band = np.repeat(list(DEPTHS), len(NIGHTS))
-    depth = np.repeat(list(DEPTHS.values()), len(NIGHTS))
-    days = np.tile(NIGHTS, len(DEPTHS)) + random.uniform(-0.1, 0.1, len(band))
-    model = load_model("kasen2017")
-    prediction = model.predict(TRUTH | {"redshift": REDSHIFT}, days, band.tolist())
-    true = random.multivariate_normal(prediction.mean, prediction.covariance(), method="cholesky")
-    noise = np.hypot(0.02, np.minimum(0.217 * 10 ** (0.4 * (true - depth)), 0.3))
-    seen = true + np.hypot(noise, SYSTEMATIC_ERROR) * random.standard_normal(len(band))
-    is_limit = seen > depth
-    photometry = Photometry.from_arrays(
-        TRIGGER_MJD + days,
-        band,
-        mag=np.where(is_limit, depth, seen),
-        mag_error=np.where(is_limit, np.inf, noise),
-        limit_sigma=np.where(is_limit, 5.0, np.nan),
-    )
-    priors = {
+_RUN = {
+    "photometry": {"survey": _SURVEY, "trigger_time": 61000.0},
+    "model": "kasen2017",
+    "priors": {
         "log10_mej": "Uniform(-3, -1)",
         "log10_vej": "Uniform(-1.52, -0.53)",
         "log10_Xlan": "Uniform(-9, -1)",
         "luminosity_distance": "TruncatedNormal(88, 6, 50, 130)",
-        "redshift": REDSHIFT,
-        "sys_err": "LogUniform(0.01, 1)",
-    }
-    problem = photometry_problem(photometry, model, priors, trigger_time=TRIGGER_MJD)
-    truth = TRUTH | {"sys_err": SYSTEMATIC_ERROR}
-    return replace(
-        problem, record={**problem.record, "title": "A simulated kilonova", "truth": truth}
+        "redshift": 0.02,
+    },
+    # Larger systematics would hide the model's error.
+    "systematics": 0.01,
+    "truth": TRUTH,
+}
+_WITHOUT = "no model error"
+
+
+def demo_problem(seed: int = 0) -> Problem:
+    """The error budget fits the same data again without the model's error."""
+    experiment = PhotometryExperiment(RunFile.model_validate(_RUN), Path())
+    problem, truth = experiment.unpadded(seed, 0)
+    text = (
+        f"These data are simulated. {experiment.source.truths.describe()} The report's error "
+        "budget shows them fitted with and without that error, and the truth."
+    )
+    record = {**problem.record, "title": "A simulated kilonova", "truth": truth}
+    return replace(problem, notes=[Finding("note", text), *problem.notes], record=record)
+
+
+def demo_text(result: Result) -> str:
+    """The two fits' intervals beside the truth."""
+    if not (without := result.budget.get(_WITHOUT, {}).get("parameters")):
+        return "The fit without the model's error did not finish."
+    rows = [["parameter", "truth", "with model error", "", "without", ""]]
+    for name, truth in result.record["run"]["truth"].items():
+        rows.append([name, f"{truth:g}"])
+        for x in (result.parameters[name], without[name]):
+            span = f"{rounded(x['lower'], x)} to {rounded(x['upper'], x)}"
+            rows[-1] += [span, "holds" if x["lower"] <= truth <= x["upper"] else "MISSES"]
+    return (
+        f"The same data with and without the model's error: 90% intervals\n{table(rows)}\n"
+        "An honest interval misses one time in ten. Another --seed draws other data."
     )

@@ -127,16 +127,30 @@ class PhotometryExperiment(Experiment):
         return Trial(problem, self._truth(whole, point))
 
     @in_float64
+    def unpadded(self, seed: int, index: int) -> Trial:
+        """A trial with the run's own settings, as an ordinary problem that a report can show."""
+        data, kept, point, family = self.simulate(seed, index)
+        settings, from_files = fit_settings(self.run, self._find)
+        curves = self._curves(data.select(kept))
+        section = self._section.model_copy(
+            update={"bands": None, "band_names": None, "band_curves": curves}
+        )
+        model = self.source.truths.model(family) or self._model
+        problem = section_problem(
+            section, data.select(kept), model, self._find, settings | {"file_priors": from_files}
+        )
+        return Trial(problem, self._truth(self._base, point))
+
+    @in_float64
     def write(self, seed: int, out: Path) -> None:
         data, kept, point, family = self.simulate(seed, 0)
-        curves = {self._spelling(k): x for k, x in (self._section.band_curves or {}).items()}
         write_run(
             out,
             self.run,
             self.folder,
             data.select(kept),
             self._term.trigger_mjd,
-            curves,
+            self._curves(data.select(kept)),
             self.source.truths.model(family),
             self._truth(self._base, point),
             " ".join([self.describe(), *_left_out(kept), f"The seed is {seed}."]),
@@ -169,6 +183,11 @@ class PhotometryExperiment(Experiment):
     def _find(self, name: str) -> Path:
         self._files[str(name)] = existing_file(self.folder, name)
         return self._files[str(name)]
+
+    def _curves(self, data: Photometry) -> dict[str, str]:
+        """Those that `data` use, under the names that they have there."""
+        curves = {self._spelling(k): x for k, x in (self._section.band_curves or {}).items()}
+        return {str(name): file for name, file in curves.items() if name in data.band}
 
     def _rows(self) -> tuple[Photometry, float]:
         """The rows before any cut, and the least error of those that have a depth."""

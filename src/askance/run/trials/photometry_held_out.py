@@ -107,6 +107,7 @@ class StoredTruths(Truths):
         return replace(self._library.select(keep), domain=domain)
 
     def light_curve(self, case: Case, point: Values) -> Prediction:
+        point = {**observer.DEFAULTS, **point}
         library, cleaner = self._library, self._cleaner
         raw = library.read(np.array([case.row]))
         floor = cleaner.floor(raw)[0][:, None] * cleaner.colours.wavelengths

@@ -48,6 +48,7 @@ class SimulatorTruths(Truths):
         return {str(Path(self._name).parent / file): self._function.path}
 
     def light_curve(self, case: Case, point: Values) -> Prediction:
+        point = {**observer.DEFAULTS, **point}
         days = np.asarray(observer.source_days(point, self._rows.time))
         first, last = self._spec.time_range or (0, math.inf)
         magnitudes = np.where(days > 0, np.nan, NO_FLUX)

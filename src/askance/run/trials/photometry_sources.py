@@ -10,6 +10,7 @@ import numpy as np
 from askance.errors import InputError, located
 from askance.inference.expressions import as_number
 from askance.inference.problem import Problem
+from askance.lightcurve import observer
 from askance.lightcurve.catalogue import load_model
 from askance.lightcurve.term import PhotometryTerm
 from askance.run.loading import SIMULATION_KEYS, existing_file
@@ -74,9 +75,10 @@ def source_of(
         second.check_is_read(problem, list(truths.reads))
         if derived := [name for name in given if name in problem.derived]:
             raise InputError(f"truth.{derived[0]}: it follows from the others. Leave it out.")
-    if isinstance(truths, SimulatorTruths):
+    if "training" in truth:
+        needed = truths.reads if isinstance(truths, SimulatorTruths) else observer.DOMAIN
         with located("truth.training"):
-            _require([name for name in truths.reads if name not in (*ranges, *given)])
+            _require([x for x in needed if x not in (*ranges, *given, *observer.DEFAULTS)])
     return Source(truths, given, has_systematics, distortion)
 
 

@@ -43,8 +43,8 @@ def write_run(
     photometry: dict[str, Any] = {"file": DATA, "trigger_time": float(trigger_mjd)}
     if run.photometry.time_range:
         photometry["time_range"] = run.photometry.time_range
-    if used := {str(name): located(x) for name, x in curves.items() if name in data.band}:
-        photometry["band_curves"] = used
+    if curves:
+        photometry["band_curves"] = _each(curves, located)
     settings: dict[str, Any] = {"photometry": photometry} | run.model_dump(
         include={"model", "priors", "model_error", "systematics"}, exclude_unset=True
     )
