@@ -53,11 +53,13 @@ def demo(
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Simulate a kilonova, fit it and write the report. Needs no network and no files."""
+    """Fit a simulated kilonova with and without model error. Needs no network and no files."""
     with _refusing_bad_input():
-        from askance.run.demo import demo_problem
+        from askance.inference.result_file import load_result
+        from askance.run.demo import demo_problem, demo_text
 
-        _fit(demo_problem(), out, seed, overwrite)
+        _fit(demo_problem(seed), out, seed, overwrite)
+        print(f"\n{demo_text(load_result(out))}")
 
 
 @app.command()

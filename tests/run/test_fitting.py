@@ -164,12 +164,16 @@ def test_interruptions_lose_nothing_and_change_nothing(line_run, monkeypatch):
 
 
 def test_the_demo_recovers_its_truth(askance_command, tmp_path):
-    assert askance_command("demo", "--out", tmp_path).exit_code == 0
+    done = askance_command("demo", "--out", tmp_path)
+    assert done.exit_code == 0 and "with and without the model's error" in done.stdout
     result = askance.load_result(tmp_path)
     for name, truth in result.record["run"]["truth"].items():
         assert 0.002 < np.mean(result.samples[name] < truth) < 0.998
     assert result.quotable
     assert set(result.budget) == {"no model error", "frozen model error", "no systematics"}
+    fits = result.parameters, result.budget["no model error"]["parameters"]
+    honest, naive = (x["log10_vej"]["upper"] - x["log10_vej"]["lower"] for x in fits)
+    assert honest > 1.5 * naive
     assert (tmp_path / "report.html").read_text().count("<img") == 5
 
 
