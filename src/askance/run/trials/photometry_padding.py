@@ -23,6 +23,7 @@ from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import BoundModel, Rows
 from askance.lightcurve.photometry import Photometry, to_flux
 from askance.lightcurve.term import PhotometryTerm
+from askance.precision import in_float64
 from askance.run.trials.photometry_cadence import UNIT_ERROR
 
 EMPTY = -1
@@ -71,6 +72,7 @@ class PaddedTerm(Term):
         return cls(whole, data, kept, _likelihood(whole.log_likelihood, data, places))
 
     @cached_property
+    @in_float64
     def plain(self) -> PhotometryTerm:
         """The same term without the empty places."""
         whole, places = self.whole, _by_kind(self.data, self.kept)
