@@ -24,7 +24,8 @@ _SETTINGS = {
     # Files travel inside tasks, because the scheduler can send those again after a crash.
     "distributed.admin.large-graph-warning-threshold": "1 TB",
 }
-_SECONDS_A_LOOK = 1.0
+_SECONDS_A_LOOK, _SECONDS_TO_FETCH = 1.0, 120.0
+_SCHEDULER_LOST = "the scheduler was lost. The same command resumes the work."
 
 
 class Crashed:
@@ -124,7 +125,7 @@ class Workers(NamedTuple):
         """Each task with `function(task, *contents of its files)`, as they finish.
 
         A worker keeps to one group while that has tasks, and is sent each file once. A task that
-        loses its workers is tried again alone, before its result is `Crashed`.
+        loses two workers is tried again alone, before its result is `Crashed`.
         """
         if self.client is None:
             yield from ((x, function(x, *(path.read_bytes() for path in files(x)))) for x in tasks)
@@ -151,43 +152,71 @@ class Workers(NamedTuple):
         def submit(work: Callable, *futures: Any, **where: Any) -> Any:
             return self.client.submit(work, *futures, key=os.urandom(8).hex(), **where)
 
-        queues, uses = Queues(tasks, group), Counter(x for task in tasks for x in files(task))
+        queues = Queues(range(len(tasks)), lambda index: group(tasks[index]))
+        uses = Counter(path for task in tasks for path in files(task))
         sent: dict[Path, Any] = {}
-        running: dict[Any, tuple[T, str]] = {}
+        running: dict[Any, tuple[int, str]] = {}
+        lost: set[int] = set()
         had_workers = True
         while queues or running:
-            threads = self.client.nthreads()
+            threads = self._threads()
             if had_workers and not threads:
                 say("The scheduler has no workers. Waiting for one.")
             had_workers = bool(threads)
+            for future, (index, worker) in list(running.items()):
+                if future.done():
+                    result = self._result(future)
+                elif worker in threads:
+                    continue
+                else:
+                    # Dask would wait for ever for the worker that the task is bound to.
+                    future.cancel()
+                    result = Crashed()
+                del running[future]
+                if isinstance(result, Crashed) and index not in lost:
+                    lost.add(index)
+                    queues.put(index)
+                    continue
+                uses.subtract(files(tasks[index]))
+                sent = {path: x for path, x in sent.items() if uses[path]}
+                yield tasks[index], result
             for worker in (Counter(threads) - Counter(x for _, x in running.values())).elements():
                 if not queues:
                     break
-                task, where = (
-                    queues.take(worker),
-                    {"workers": [worker], "allow_other_workers": True},
-                )
-                for path in set(files(task)) - set(sent):
-                    sent[path] = submit(partial(bytes, path.read_bytes()), **where)
+                task = tasks[index := queues.take(worker)]
+                for path in files(task):
+                    if path not in sent or sent[path].status == "error":
+                        sent[path] = submit(partial(bytes, path.read_bytes()))
                 work = partial(_on_one_thread, function, task)
-                running[submit(work, *(sent[x] for x in files(task)), **where)] = task, worker
-            if not running:
+                future = submit(work, *(sent[x] for x in files(task)), workers=[worker])
+                running[future] = index, worker
+            # Workers may come and go at any time.
+            if running:
+                with self.client.as_current(), suppress(TimeoutError, CancelledError):
+                    distributed.wait(list(running), _SECONDS_A_LOOK, "FIRST_COMPLETED")
+            elif queues:
                 time.sleep(_SECONDS_A_LOOK)
-                continue
-            # Workers may join at any time.
-            with self.client.as_current(), suppress(TimeoutError):
-                distributed.wait(list(running), _SECONDS_A_LOOK, "FIRST_COMPLETED")
-            for future in [x for x in running if x.done()]:
-                task, _ = running.pop(future)
-                try:
-                    result = future.result()
-                except distributed.KilledWorker:
-                    result = Crashed()
-                except CancelledError:
-                    raise InputError("the scheduler was lost. The same command resumes.") from None
-                uses.subtract(files(task))
-                sent = {path: x for path, x in sent.items() if uses[path]}
-                yield task, result
+
+    def _threads(self) -> dict[str, int]:
+        """Of the workers that take tasks: one that is short of memory or retiring does not."""
+        try:
+            return self.client.run_on_scheduler(
+                lambda dask_scheduler: {x.address: x.nthreads for x in dask_scheduler.running}
+            )
+        except (OSError, AttributeError):  # a client that has given up has no scheduler
+            raise InputError(_SCHEDULER_LOST) from None
+
+    def _result(self, future: Any) -> Any:
+        import distributed
+
+        # The worker may die between finishing and handing over.
+        fetch = partial(self.client.gather, future, asynchronous=True)
+        try:
+            return self.client.sync(fetch, callback_timeout=_SECONDS_TO_FETCH)
+        except (distributed.KilledWorker, TimeoutError):
+            return Crashed()
+        except CancelledError:
+            raise InputError(_SCHEDULER_LOST) from None
 
 
 class Queues(Generic[T]):
@@ -196,8 +225,12 @@ class Queues(Generic[T]):
     def __init__(self, tasks: Iterable[T], group: Callable[[T], Hashable]) -> None:
         self._waiting: dict[Hashable, deque[T]] = {}
         self._last: dict[str, Hashable] = {}
+        self._group = group
         for task in tasks:
-            self._waiting.setdefault(group(task), deque()).append(task)
+            self.put(task)
+
+    def put(self, task: T) -> None:
+        self._waiting.setdefault(self._group(task), deque()).append(task)
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
