@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from askance.errors import InputError, located
+from askance.errors import located
 from askance.gw.data.strain import Strain
 from askance.gw.parameters import stated_priors
 from askance.gw.problem import strain_problem
@@ -16,7 +16,7 @@ from askance.gw.waveform.model import BinaryModel
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
 from askance.precision import in_float64
-from askance.run.loading import _file_priors
+from askance.run.loading import existing_file, fit_settings
 from askance.run.schema import RunFile
 from askance.run.strain import load_calibration
 from askance.run.trials.experiment import Experiment, Trial
@@ -25,7 +25,6 @@ from askance.run.trials.strain_network import Observatory, trigger_for
 from askance.run.trials.strain_signal import TrueSignal
 from askance.run.trials.strain_simulator import FreshWaveforms
 from askance.run.trials.strain_truth import Asked, Nature
-from askance.run.yaml_file import read_yaml
 
 # They end each seed, which keeps the draws apart from each other and from the sampler's.
 _SIGNAL, _NOISE = 7001, 7002
@@ -38,21 +37,19 @@ class StrainExperiment(Experiment):
         super().__init__(run, folder)
         assert run.strain
         self._files: dict[str, Path] = {}
-        self._priors = self._with_files(run.priors)
-        self._systematics = self._read_systematics(run.systematics)
+        self._settings = self._resolved({})
+        priors, systematics = self._settings["priors"], self._settings["systematics"]
         with located("model"):
             self._model = load_binary_model(run.model, folder)
         with located("model_error"):
             ModelError.of(run.model_error)
-        asked, stated = Asked.of(run.truth, folder, self._find), stated_priors(self._priors)
+        asked, stated = Asked.of(run.truth, folder, self._find), stated_priors(priors)
         self._note_models(asked)
         self._calibration = load_calibration(run.strain, self._find)
         trigger = trigger_for(run.strain, stated, asked.given)
         self.observatory = Observatory.of(run.strain, self._find, trigger)
         blank = self.observatory.conditioned(self.observatory.record(0.0, [_NOISE]))
-        self.nature = Nature(
-            asked, blank, self._model, stated, self._systematics, self._calibration
-        )
+        self.nature = Nature(asked, blank, self._model, stated, systematics, self._calibration)
         # The settings of one trial come in a row, and a simulator may be slow.
         self.simulate = lru_cache(maxsize=1)(self._simulate)
 
@@ -60,17 +57,20 @@ class StrainExperiment(Experiment):
         return dict(self._files)
 
     def describe(self) -> str:
-        given, snr, source = self.nature.asked
+        given, snr, source, has_systematics = self.nature.asked
+        budget = self.nature.budget
+        errors = ["its own error"] * (source is None and isinstance(self._model, BinaryModel))
+        errors += ["the systematics"] * (
+            has_systematics and bool(budget.is_default or budget.groups)
+        )
         if source is None:
-            errors = ["its own error"] * isinstance(self._model, BinaryModel)
-            budget = self.nature.budget
-            errors += ["the run's systematics"] * bool(budget.is_default or budget.groups)
-            truth = self._model.name + f", with a draw of {' and of '.join(errors)}" * bool(errors)
+            truth = self._model.name
         elif isinstance(source, FreshWaveforms):
             truth = f"a fresh run of the simulator of {self.run.truth['training']}"
             truth += f", completed by {source.reference.name} if it is not whole" * source.is_base
         else:
             truth = f"the mean of {source.name}"
+        truth += f", with a draw of {' and of '.join(errors)}" * bool(errors)
         drawn = "Its parameters are drawn from the priors"
         drawn += f", given an optimal signal-to-noise ratio of {snr:g}" if snr else ""
         drawn += f", except {', '.join(given)}" * bool(given)
@@ -83,17 +83,12 @@ class StrainExperiment(Experiment):
     @in_float64
     def trial(self, seed: int, index: int, setting: Mapping[str, Any]) -> Trial:
         true, series = self.simulate(seed, index)
-        systematics = self._read_systematics(setting.get("systematics", self._systematics))
+        settings = self._resolved(setting)
+        data = self.observatory.conditioned(series)
         problem = strain_problem(
-            self.observatory.conditioned(series),
-            self._model,
-            self._priors | self._with_files(setting.get("priors", {})),
-            model_error=setting.get("model_error", self.run.model_error),
-            systematics=systematics,
-            calibration=self._calibration,
-            round_sizes=True,
+            data, self._model, **settings, calibration=self._calibration, round_sizes=True
         )
-        known = self._known(true, systematics == self._systematics)
+        known = self._known(true, settings["systematics"] == self._settings["systematics"])
         truth = {name: known[name] for name in problem.priors.sampled if name in known}
         record, notes = {**problem.record, "truth": truth}, [_SIMULATED, *problem.notes]
         return Trial(replace(problem, record=record, notes=notes), truth)
@@ -105,9 +100,7 @@ class StrainExperiment(Experiment):
         known, model = self._known(true, True), str(self.run.model)
         keys = {
             "model": model if model in BUILT_IN else str(self.folder.resolve() / model),
-            "priors": self._priors,
-            "model_error": self.run.model_error,
-            "systematics": self._systematics,
+            **self._settings,
             "truth": {name: known[name] for name in self.nature.priors.sampled if name in known},
         }
         calibration = {name: self._find(x) for name, x in self.run.strain.calibration.items()}
@@ -124,30 +117,21 @@ class StrainExperiment(Experiment):
 
     def _known(self, true: TrueSignal, has_same_systematics: bool) -> dict[str, float]:
         """A size of the systematics is true only of the very errors that were drawn with it."""
-        is_drawn = has_same_systematics and self.nature.asked.source is None
-        undefined = () if is_drawn else self.nature.budget.parameters
-        return {name: x for name, x in true.point.items() if name not in undefined}
+        undefined = () if has_same_systematics else self.nature.budget.parameters
+        return {
+            k: x for k, x in true.point.items() if k in self.nature.defined and k not in undefined
+        }
 
     def _find(self, name: object) -> Path:
-        path = self.folder / Path(str(name)).expanduser()
-        if not path.is_file():
-            raise InputError(f"there is no file {path}. Paths are relative to the run file.")
-        self._files[str(name)] = path
+        path = self._files[str(name)] = existing_file(self.folder, name)
         return path
 
-    def _with_files(self, priors: Mapping[str, Any]) -> dict[str, Any]:
-        typed = dict(priors)
-        with located("priors.file"):
-            read = _file_priors(typed.pop("file"), typed, self._find) if "file" in typed else {}
-        return read | typed
-
-    def _read_systematics(self, setting: Any) -> Any:
-        if not isinstance(setting, str):
-            return setting
-        if re.fullmatch(r"\s*-?\d*\.?\d+\s*", setting):
-            return float(setting)
-        with located("systematics"):
-            return read_yaml(self._find(setting))
+    def _resolved(self, setting: Mapping[str, Any]) -> dict[str, Any]:
+        """`priors`, `model_error` and `systematics`, with their files read."""
+        priors = self.run.priors | dict(setting.get("priors") or {})
+        run = self.run.model_copy(update={**setting, "priors": priors})
+        settings, from_files = fit_settings(run, self._find)
+        return settings | {"priors": from_files | settings["priors"]}
 
     def _note_models(self, asked: Asked) -> None:
         """Their loaders find their files themselves."""
@@ -157,4 +141,4 @@ class StrainExperiment(Experiment):
             named += [(beside, spec.simulator), (beside, asked.source.is_base and spec.base)]
         for beside, name in named:
             if name and name not in BUILT_IN:
-                self._find(beside / re.sub(r"(?<=\.py):.*", "", name))
+                self._find(beside / re.sub(r"(?<=\.py):.*", "", str(name)))

@@ -37,7 +37,7 @@ def write_strain_run(
     for name, one in series.items():
         with replacing(out / strain["files"][name]) as draft:
             _write_series(draft, name, one)
-        spectrum = observatory.spectra[name]
+        spectrum = observatory.assumed[name]
         with replacing(out / strain["psd"][name]) as draft:
             table = np.column_stack([spectrum.frequency, spectrum.psd])
             np.savetxt(draft, table, "%.17g", header="frequency psd")

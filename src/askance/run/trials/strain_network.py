@@ -14,6 +14,7 @@ from askance.gw.data.segment import Segment, condition, frequencies
 from askance.gw.data.spectrum import Spectrum
 from askance.gw.data.strain import Strain
 from askance.gw.data.stretch import Stretch
+from askance.gw.data.transform import roll_off_for, taper
 from askance.gw.data.window import condition_window
 from askance.inference.priors import Priors
 from askance.run.loading import Finder
@@ -23,14 +24,19 @@ from askance.run.strain import _span, load_segment, load_spectra
 _USUAL_TRIGGER = 1_400_000_000.0
 # A range that ends above this share of the sample rate draws a warning.
 _TOP = 0.4
+_FINER = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Observatory:
-    """Each series lasts `seconds` from GPS `start`: what is analysed, and room for the filters."""
+    """Noise is drawn from `spectra`, and fits are given `assumed`.
+
+    Each series lasts `seconds` from GPS `start`: what is analysed, and room for the filters.
+    """
 
     section: StrainSection
     spectra: Mapping[str, Spectrum]
+    assumed: Mapping[str, Spectrum]
     trigger_time: float
     start: int
     seconds: int
@@ -40,7 +46,7 @@ class Observatory:
     def of(cls, section: StrainSection, find: Finder, trigger_time: float) -> "Observatory":
         _span(section)  # for its checks
         frequencies(1.0, section.frequency_range)
-        spectra = load_spectra(section, find)
+        spectra = given = load_spectra(section, find)
         if section.files or section.event:
             spectra, trigger_time = _of_real_data(section, find, spectra)
         elif not spectra:
@@ -63,7 +69,11 @@ class Observatory:
         start = math.floor(trigger_time + first - margin)
         seconds = math.ceil(trigger_time + last + margin) - start
         rate = 2 ** math.ceil(math.log2(band.high / _TOP))
-        return cls(section, spectra, trigger_time, start, seconds, rate)
+        assumed = {
+            name: x if name in given or section.window else _tapered(x, section, rate)
+            for name, x in spectra.items()
+        }
+        return cls(section, spectra, assumed, trigger_time, start, seconds, rate)
 
     def record(self, signal: np.ndarray | float, seed: Sequence[int]) -> dict[str, Strain]:
         """`signal` (D, samples) in Gaussian noise."""
@@ -86,7 +96,7 @@ class Observatory:
                 trigger_time=self.trigger_time,
                 window=section.window,
                 frequency_range=section.frequency_range,
-                spectra=self.spectra,
+                spectra=self.assumed,
                 sky=section.sky,
             )
         return condition(
@@ -95,7 +105,7 @@ class Observatory:
             duration=section.duration or 0.0,
             frequency_range=section.frequency_range,
             post_trigger=section.post_trigger,
-            spectra=self.spectra,
+            spectra=self.assumed,
         )
 
 
@@ -126,3 +136,16 @@ def _of_real_data(
         for name, psd in zip(segment.detectors, segment.psd, strict=True)
     }
     return spectra, segment.trigger_time
+
+
+def _tapered(spectrum: Spectrum, section: StrainSection, rate: int) -> Spectrum:
+    """What an estimate from the simulated noise would tend to: lines leak through the taper."""
+    duration = section.duration or 0.0
+    size = round(duration * rate)
+    fine = np.fft.rfftfreq(_FINER * size, 1 / rate)
+    psd = np.interp(fine, spectrum.frequency, spectrum.psd, left=0, right=0)
+    window = taper(np.arange(size) / rate, duration, roll_off_for(duration))
+    overlap = np.fft.irfft(np.abs(np.fft.rfft(window, _FINER * size)) ** 2)
+    leaked = np.fft.rfft(np.fft.irfft(psd) * overlap / overlap[0]).real
+    frequency = frequencies(duration, section.frequency_range)
+    return Spectrum(frequency, np.interp(frequency, fine, leaked), spectrum.source)

@@ -43,6 +43,7 @@ class Asked(NamedTuple):
     given: Mapping[str, float]
     snr: float | None
     source: Model | FreshWaveforms | None
+    has_systematics: bool
 
     @classmethod
     def of(cls, truth: Mapping[str, Any], folder: Path, find: Finder) -> "Asked":
@@ -53,6 +54,8 @@ class Asked(NamedTuple):
                 "truth.file: simulated data need the true parameters, which a series does not "
                 "tell. Give `truth.model` or `truth.training`."
             )
+        if stray := [key for key in ("simulations", "distortion") if key in keys]:
+            raise InputError(f"truth.{stray[0]}: this key is for photometry.")
         if "model" in keys and "training" in keys:
             raise InputError("truth: give a second `model` or a `training` spec, but not both.")
         if "model" in keys:
@@ -61,12 +64,14 @@ class Asked(NamedTuple):
         if "training" in keys:
             with located("truth.training"):
                 source = FreshWaveforms.read(find(keys.pop("training")))
+        if not isinstance(has_systematics := keys.pop("systematics", source is None), bool):
+            raise InputError("truth.systematics: give true or false. Their size is the run's.")
         given = dict(Truth(keys).point)
         if (snr := given.pop("snr", None)) is not None and snr <= 0:
             raise InputError("truth.snr: it must be above 0.")
         if snr and DISTANCE in given:
             raise InputError(f"truth.snr: this sets {DISTANCE}. Give one of the two.")
-        return cls(given, snr, source)
+        return cls(given, snr, source, has_systematics)
 
 
 class Nature:
@@ -97,9 +102,15 @@ class Nature:
         self.priors, _, function, _ = resolve_parameters(stated, model, blank, self.budget)
         self._dense = dense_likelihood(self.segment, function or model, ModelError())
         self._check_given(isinstance(blank, Stretch))
-        self._waveform = self._true_waveform()
+        self._waveform, read = self._true_waveform()
+        self.defined = self._defined(read)
 
         components = len(axes.MODES if self._waveform is None else self._waveform.orders)
+        if asked.has_systematics and components != len(self._dense.signal.waveform.orders):
+            raise InputError(
+                "truth.systematics: a surrogate's are by mode and a function's are not, so the "
+                "true model and the run's must be of one kind."
+            )
         self._calibrations = Calibrations.of(calibration, self.segment, components, self.band)
         remnant = model.final_state if isinstance(model, BinaryModel) else None
         derived = Derived(RedshiftFromDistance.planck18(), remnant)
@@ -121,9 +132,9 @@ class Nature:
                 true = true._replace(point={**point, DISTANCE: distance})
             if self._population.allows(true.point):
                 break
-        if source is None:
-            if true.signal.waveform.orders.any():
-                true = true.with_model_error(of_model)
+        if source is None and true.signal.waveform.orders.any():
+            true = true.with_model_error(of_model)
+        if self.asked.has_systematics:
             binary = {name: np.array([x]) for name, x in true.point.items()}
             true = true.distorted(systematics_for(self.budget, self._dense, binary), of_systematics)
         return true.distorted(calibrations.distortions, of_detectors)
@@ -143,8 +154,8 @@ class Nature:
                 f"the time domain give {DISTANCE}, or let it be drawn."
             )
 
-    def _true_waveform(self) -> Waveform | None:
-        """None if a simulator gives one for each truth. Refuses what that would not read."""
+    def _true_waveform(self) -> tuple[Waveform | None, list[str]]:
+        """None if a simulator gives one for each truth; and the parameters that it reads."""
         source, given, priors = self.asked.source, self.asked.given, self.priors
         own = [*priors.sampled, *priors.fixed]
         offered = list(dict.fromkeys([*own, *given]))
@@ -176,8 +187,16 @@ class Nature:
                         "truth.model: the truth has {} from {:g} to {:g}, and this model only "
                         "{:g} to {:g}. Narrow the prior.".format(name, *reach, *ends)
                     )
+        return waveform, read
+
+    def _defined(self, read: list[str]) -> set[str]:
+        """The parameters that have a true value: a draw of one that nothing reads is none."""
+        priors, given, sizes = self.priors, self.asked.given, set(self.budget.parameters)
+        allowed = {*read, *priors.sampled} - sizes
         for name, value in given.items():
-            if name not in read and priors.fixed.get(name) != value:
-                remedy = suggest(name, [*read, "snr", "model", "training"])
+            if name in sizes and not self.asked.has_systematics:
+                raise InputError(f"truth.{name}: none are drawn, without `systematics: true` here.")
+            if name not in allowed | sizes and priors.fixed.get(name) != value:
+                remedy = suggest(name, [*read, "snr", "model", "training", "systematics"])
                 raise InputError(f"truth.{name}: the true model does not read this. {remedy}")
-        return waveform
+        return {*read, *given} | sizes if self.asked.has_systematics else {*read, *given} - sizes
