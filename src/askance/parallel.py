@@ -21,6 +21,8 @@ _SETTINGS = {
     "distributed.scheduler.worker-ttl": None,
     "distributed.scheduler.allowed-failures": 1,
     "distributed.worker.profile.enabled": False,
+    # Otherwise a local worker that is down 15 seconds after a crash is never started again.
+    "distributed.deploy.lost-worker-timeout": "10000h",
     # Files travel inside tasks, because the scheduler can send those again after a crash.
     "distributed.admin.large-graph-warning-threshold": "1 TB",
 }

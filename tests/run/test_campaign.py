@@ -1,0 +1,238 @@
+"""Campaigns and batches, on a straight line whose posterior is known in closed form."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import askance
+from askance.errors import InputError
+from askance.inference.coverage_tally import Outcome, Placing
+from askance.parallel import Queues
+from askance.run.folder import claimed
+from askance.run.trials import working
+
+MODEL = """\
+import os
+import jax.numpy as jnp
+
+if log := os.environ.get("LINE_LOG"):
+    with open(log, "a") as file:
+        print(os.getpid(), __file__, file=file)
+SLOPE = float(os.environ.get("LINE_SLOPE", 1))
+
+def line(parameters, time, band):
+    return parameters["start"] + SLOPE * parameters["fading"] * jnp.asarray(time)
+"""
+RUN = """\
+photometry: {{file: ../data.csv, trigger_time: 60000, noise: 0.05}}
+model: {model}:line
+priors: {{start: "Normal(18, 1)", fading: "Normal(0.5, 0.5)"}}
+systematics: 0.1
+coverage:
+  honest: {{}}
+"""
+DAYS = np.arange(1, 25) / 4
+
+
+def write_project(folder):
+    """One path is absolute and one leads out of the run's folder."""
+    (folder / "runs").mkdir(parents=True)
+    rows = "".join(f"{60000 + t},ps1::g,{18 + t / 2},0.05\n" for t in DAYS)
+    (folder / "data.csv").write_text(f"mjd,band,mag,mag_error\n{rows}")
+    (folder / "line.py").write_text(MODEL)
+    (folder / "runs/run.yaml").write_text(RUN.format(model=folder / "line.py"))
+    return folder / "runs/run.yaml"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return write_project(tmp_path / "project")
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    run = write_project(tmp_path_factory.mktemp("reference"))
+    run.write_text(run.read_text() + "  blind: {systematics: 0}\n")
+    return askance.coverage(run, 20, workers=0, out=run.parent / "out"), run.parent / "out"
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The trials that were fitted, by a stand-in for the sampler. Those in `fails` raise."""
+
+    def fit_trial(problem, truth, seed):
+        if seed[1] in fit_trial.fails:
+            raise fit_trial.fails[seed[1]]
+        fit_trial.trials.append(seed[1])
+        placings = {name: Placing(x, 0.5, x - 1, x, x + 1, 1.0) for name, x in truth.items()}
+        return Outcome("converged", "", placings)
+
+    fit_trial.trials, fit_trial.fails = [], {}
+    monkeypatch.setattr(working, "fit_trial", fit_trial)
+    monkeypatch.setattr(working, "probe", lambda _: [float(os.environ.get("LINE_SLOPE", 1))])
+    monkeypatch.setattr("askance.report.coverage.coverage_page", lambda _: "")
+    return fit_trial
+
+
+def test_a_linear_model_covers_what_theory_says(reference):
+    result, out = reference
+    summary = json.loads((out / "summary.json").read_text())
+    assert summary["trials"] == 20 and set(summary["coverage_90"]) == {"start", "fading"}
+    design, true = np.column_stack([DAYS**0, DAYS]), np.hypot(0.05, 0.1)
+    for label, sigma in (("honest", true), ("blind", 0.05)):
+        setting = summary["settings"][label]
+        stds = np.diag(np.linalg.inv(design.T @ design / sigma**2 + np.diag([1, 4]))) ** 0.5
+        widths = [x["median_width"] for x in setting["parameters"].values()]
+        assert widths == pytest.approx(2 * norm.ppf(0.95) * stds, rel=0.03)
+        expected, pooled = 2 * norm.cdf(norm.ppf(0.95) * sigma / true) - 1, setting["pooled"]
+        assert abs(pooled["coverage_90"] - expected) < 3 * pooled["coverage_90_error"]
+        assert setting["failed"] == setting["unconverged"] == 0
+    honest, blind = (summary["settings"][x] for x in ("honest", "blind"))
+    assert honest["pooled"]["pp_p_value"] > 0.01 and blind["verdict"] == "overconfident"
+    assert blind["pooled"]["relative_score"] > 1 and result.quotable
+    assert "data:image/png" in (out / "report.html").read_text()
+
+
+def test_resuming_and_extending(run, fitted, tmp_path):
+    out = tmp_path / "out"
+    fitted.fails = {1: ZeroDivisionError("odd"), 3: KeyboardInterrupt()}
+    with pytest.raises(KeyboardInterrupt):
+        askance.coverage(run, 5, out=out, workers=0)
+    with next(out.glob("trials/*.jsonl")).open("a") as file:
+        file.write('{"trial": 3, "sta')
+    del fitted.fails[3]
+    result = askance.coverage(run, 5, out=out, workers=0)
+    assert fitted.trials == [0, 2, 3, 4] and result.coverage_90["start"] == 0.8
+    assert "ZeroDivisionError: odd" in " ".join(result.summary()["findings"])
+    fitted.fails.clear()
+    assert askance.coverage(run, 6, out=out, workers=0).coverage_90["start"] == 1
+    assert askance.coverage(run, 2, out=out, workers=0).trials == 2
+    run.write_text(run.read_text() + "  blind: {systematics: 0}\n")
+    askance.coverage(run, 2, out=out, workers=0)
+    assert fitted.trials[4:] == [1, 5, 0, 1]
+
+
+def test_changes_are_noticed(run, fitted, tmp_path, monkeypatch):
+    def refused(words, **options):
+        with pytest.raises(InputError, match=words):
+            askance.coverage(run, 2, out=tmp_path / "out", workers=0, **options)
+
+    askance.coverage(run, 1, out=tmp_path / "out", workers=0)
+    refused("another seed", seed=1)
+    with claimed(tmp_path / "out"):
+        refused("is using")
+    for path, old, new, words in (
+        (run, "0.1\n", "0.2\n", "run file"),
+        (run.parent / "../data.csv", "18.5,", "18.6,", "input files"),
+        (run.parent / "../line.py", "+", "-", "input files"),
+    ):
+        path.write_text((text := path.read_text()).replace(old, new))
+        refused(words)
+        path.write_text(text)
+    monkeypatch.setenv("LINE_SLOPE", "2")
+    refused("another likelihood")
+    askance.coverage(run, 1, out=tmp_path / "out", workers=0, overwrite=True)
+    assert fitted.trials == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("{sytematics: 0}", "line 7: coverage.bad: unknown key"),
+        ("{systematics: absent.yaml}", "absent.yaml"),
+        ("{model_error: dense}", "with bad, none of 2 trials"),
+    ],
+)
+def test_bad_settings(run, fitted, askance_command, tmp_path, setting, words):
+    run.write_text(f"{run.read_text()}  bad: {setting}\n")
+    done = askance_command("coverage", run, "--trials", 2, "--workers", 0, "--out", tmp_path / "a")
+    assert done.exit_code == 2 and words in done.output
+
+
+def test_simulating_never_overwrites_unasked(run, askance_command, tmp_path):
+    assert askance_command("simulate", run, "--out", tmp_path / "data").exit_code == 0
+    truth = askance.load_run(tmp_path / "data/run.yaml").record["truth"]
+    assert "--overwrite" in askance_command("simulate", run, "--out", tmp_path / "data").output
+    again = askance.simulate(run, tmp_path / "data", seed=1, overwrite=True)
+    assert askance.load_run(again).record["truth"] != truth
+    with pytest.raises(InputError, match="which the run reads"):
+        askance.simulate(run, run.parent, overwrite=True)
+
+
+def test_runs_of_a_batch_never_share_a_folder(run, askance_command):
+    done = askance_command("fit", run, run.parent.parent / "run.yml")
+    assert done.exit_code == 2 and "share a folder" in done.output
+
+
+def test_each_worker_meets_few_groups():
+    queues, met = Queues(range(60), lambda task: task // 10), {name: [] for name in "abcd"}
+    while queues:
+        for worker in (x for x in met if queues):
+            met[worker].append(queues.take(worker))
+    assert sorted(x for tasks in met.values() for x in tasks) == list(range(60))
+    assert [len({x // 10 for x in tasks}) for tasks in met.values()] == [2] * 4
+
+
+def test_a_cluster_that_loses_a_worker(reference, run, askance_command, tmp_path):
+    out, log, elsewhere = tmp_path / "out", tmp_path / "log", tmp_path / "elsewhere"
+    elsewhere.mkdir()
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 200
+        while not (value := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        return value
+
+    with ExitStack() as stack:
+
+        def start(*words):
+            options = ["--scheduler-file", "address.json", "--host", "127.0.0.1", "--no-dashboard"]
+            process = subprocess.Popen(
+                [sys.executable, "-m", "dask", *words, *options, "--dashboard-address=127.0.0.1:0"],
+                cwd=elsewhere,
+                env=os.environ | {"LINE_LOG": str(log), "TMPDIR": str(elsewhere)},
+                stderr=subprocess.DEVNULL,
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        def lose_a_worker():
+            wait_for(lambda: list(out.glob("trials/*.jsonl")))
+            first.kill()
+            start(*worker)
+
+        worker = "worker", "--nthreads=1", "--no-nanny"
+        start("scheduler", "--port=0")
+        first, file = start(*worker), elsewhere / "address.json"
+        address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
+        with ThreadPoolExecutor(1) as thread:
+            loss = thread.submit(lose_a_worker)
+            result = askance.coverage(run, 4, out=out, scheduler=address)
+            loss.result()
+        assert result.outcomes["honest"] == reference[0].outcomes["honest"][:4]
+        loads = [line.split(maxsplit=1) for line in log.read_text().splitlines()]
+        assert len({pid for pid, _ in loads}) == len({path for _, path in loads}) == 2
+        assert all(path.startswith(str(elsewhere)) for _, path in loads)
+
+        good, bad = run.with_name("good.yaml"), run.with_name("bad.yaml")
+        good.write_text(run.read_text().replace(", noise: 0.05", "").replace("0.1\n", "0\n"))
+        bad.write_text(good.read_text().replace("fading:", "fadng:"))
+        done = askance_command("fit", bad, good, "--out", tmp_path / "fits", "--scheduler", address)
+    assert done.exit_code == 2 and "1 of 2 fits failed" in done.output
+    assert (tmp_path / "fits/good/report.html").exists()
+    assert str(elsewhere) not in json.dumps(askance.load_result(tmp_path / "fits/good").record)
+    # The same fit here finds that it is done.
+    stamp = (tmp_path / "fits/good/result.nc").stat().st_mtime_ns
+    done = askance_command("fit", bad, good, "--out", tmp_path / "fits", "--workers", 0)
+    assert "1 of 2 fits failed" in done.output and f"{good}: converged" in done.output
+    assert (tmp_path / "fits/good/result.nc").stat().st_mtime_ns == stamp
