@@ -32,7 +32,7 @@ def test_run_files(page, tmp_path):
     ]
     (tmp_path / "photometry.dat").write_text("".join(rows))
     (tmp_path / "fading.py").write_text(blocks("docs/models.md", "python")[0])
-    (tmp_path / "run.yaml").write_text(blocks(page, "yaml")[0])
+    (tmp_path / "run.yaml").write_text(blocks(page, "yaml")[-1 if "models" in page else 0])
     problem = askance.load_run(tmp_path / "run.yaml")
     middle = {name: (x.minimum + x.maximum) / 2 for name, x in problem.priors.sampled.items()}
     assert -1e4 < problem.log_likelihood(middle) < 10

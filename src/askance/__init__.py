@@ -49,7 +49,7 @@ _HOMES = {
 }
 # bilby is optional, so `from askance import *` must not need it.
 __all__ = [name for name, home in _HOMES.items() if "bilby" not in home]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -87,35 +87,6 @@ class Pool(NamedTuple):
 class Workers(NamedTuple):
     client: Any
 
-    def each(
-        self, function: Callable[[T], Any], tasks: Iterable[T], alone: bool = False
-    ) -> Iterator[tuple[T, Any]]:
-        """Each task with its result, as they finish.
-
-        A crash can take down a task that waited on the same worker. `alone` runs one at a time,
-        which shows the culprit.
-        """
-        if self.client is None:
-            yield from ((task, function(task)) for task in tasks)
-            return
-        import distributed
-
-        waiting = deque(tasks)
-        running: dict[Any, T] = {}
-        while waiting or running:
-            room = 1 if alone else max(sum(self.client.nthreads().values()), 1)
-            while waiting and len(running) < room:
-                task = waiting.popleft()
-                running[self.client.submit(function, task, key=os.urandom(8).hex())] = task
-            with self.client.as_current():
-                finished = distributed.wait(list(running), return_when="FIRST_COMPLETED").done
-            for future in finished:
-                try:
-                    result = future.result()
-                except distributed.KilledWorker:
-                    result = Crashed()
-                yield running.pop(future), result
-
     def spread(
         self,
         function: Callable[..., Any],

@@ -1,7 +1,6 @@
 """Training on IMRPhenomTHM, which shares no code and no calibration with the base."""
 
 import json
-import os
 
 import h5py
 import lal
@@ -248,9 +247,6 @@ def test_published_runs_read_as_they_are(shared, base):
         read_run(shared / "data/nr/SXS_BBH_0305_ringdown.npz")
 
 
-@pytest.mark.skipif(
-    "ASKANCE_TEST_SXS" not in os.environ, reason="sxs compiles for a minute: set ASKANCE_TEST_SXS"
-)
 @pytest.mark.parametrize("layout", ["nrar", "rpdmb"])
 def test_files_that_sxs_wrote(tmp_path, layout):
     sxs = pytest.importorskip("sxs")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Finder = Callable[[str], Path]
 # Keys under `truth` that say how data are simulated, and are not parameters.
-SIMULATION_KEYS = ("training", "simulations", "distortion", "systematics")
+SIMULATION_KEYS = ("training", "simulations", "distortion", "systematics", "snr")
 
 
 def load_run(path: str | Path) -> "Problem":

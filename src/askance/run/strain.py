@@ -23,7 +23,7 @@ _KEYS = {"frequency": ("duration", "post_trigger"), "time": ("window", "sky")}
 
 def load_segment(section: StrainSection, find: Finder) -> Segment | Stretch:
     """A Stretch for the time domain."""
-    span = _span(section)
+    span = span_of(section)
     spectra = load_spectra(section, find)
     strain, trigger = _fetched(section, span) if section.event else _read(section, span, find)
     common: dict[str, Any] = {"frequency_range": section.frequency_range, "spectra": spectra}
@@ -54,7 +54,7 @@ def load_calibration(section: StrainSection, find: Finder) -> dict[str, Calibrat
     return envelopes
 
 
-def _span(section: StrainSection) -> tuple[float, float]:
+def span_of(section: StrainSection) -> tuple[float, float]:
     """The seconds about the trigger that are needed. Refuses the keys of the other domain."""
     needed = _KEYS[section.domain][0]
     for domain, keys in _KEYS.items():

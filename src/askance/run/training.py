@@ -47,14 +47,13 @@ def train(
         raise InputError(f"{path or 'spec'}: kind: {kind!r} is not known. {suggest(kind, _KINDS)}")
     checked = validated(_KINDS[kind][0], {"name": out.stem} | settings, path)
     _check_free(out, overwrite)
+    (pool := Pool(workers, scheduler)).check()
 
     from askance.report.training import TrainingResult
     from askance.run.folder import claimed
     from askance.run.train.simulator import Job
 
-    job = Job(
-        path.parent if path else Path(), out.with_suffix(".runs"), Pool(workers, scheduler), say
-    )
+    job = Job(path.parent if path else Path(), out.with_suffix(".runs"), pool, say)
     with claimed(out.parent, f".{out.name}.lock", f"another training is writing {out}"):
         _check_free(out, overwrite)
         with located(path) if path else nullcontext():

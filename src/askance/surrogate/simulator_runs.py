@@ -163,13 +163,13 @@ def _results(
         for is_trial, runs in ((True, missing[:_HOPELESS]), (False, missing[_HOPELESS:])):
             pace = _SECONDS_A_TASK if is_trial or not seconds else np.median(seconds) + 1e-6
             size = int(np.clip(_SECONDS_A_TASK / pace, 1, _LARGEST_TASK))
-            for task, result in workers.each(attempt, tasks(runs, size)):
+            for task, result in workers.spread(attempt, tasks(runs, size)):
                 if isinstance(result, Crashed):
                     crashed += task
                 else:
                     seconds.append(result[1] / len(task))
                     yield result[0]
-        for task, result in workers.each(attempt, tasks(crashed, 1), alone=True):
+        for task, result in workers.spread(attempt, tasks(crashed, 1)):
             is_culprit = isinstance(result, Crashed)
             yield dict.fromkeys(task, "its process died") if is_culprit else result[0]
 

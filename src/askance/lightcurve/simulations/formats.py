@@ -37,7 +37,7 @@ FORMATS = (
 
 def read_files(entries: Sequence[str], folder: Path, options: Options) -> Grid:
     """Each entry is a file, a folder or a pattern, relative to `folder`."""
-    paths = {path.resolve(): path for entry in entries for path in _matches(entry, folder)}
+    paths = {path.resolve(): path for entry in entries for path in matching_paths(entry, folder)}
     if len(paths) > MOST_FILES:
         raise InputError(f"simulations: {len(paths):,} files are over the limit of {MOST_FILES:,}.")
     named = {folder / Path(entry).expanduser() for entry in entries}
@@ -72,7 +72,7 @@ def read_files(entries: Sequence[str], folder: Path, options: Options) -> Grid:
     return grid
 
 
-def _matches(entry: str, folder: Path) -> list[Path]:
+def matching_paths(entry: str, folder: Path) -> list[Path]:
     pattern = Path(entry).expanduser()
     if (path := folder / pattern).is_file():
         return [path]

@@ -20,7 +20,7 @@ from askance.run.train.simulator import Job, Simulator
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.simulator_runs import Fields
 
-_TIMES, _WAVELENGTHS = 60, 100
+DEFAULT_TIMES, DEFAULT_WAVELENGTHS = 60, 100
 _FOR_FILES = ("units", "file_names", "time_spacing", "viewing_angle")
 _FOR_SIMULATORS = ("count", "times", "wavelengths")
 
@@ -48,13 +48,13 @@ def library_of(spec: LightCurveSpec, job: Job) -> tuple[Library, list[Finding]]:
 
 def _simulated(spec: LightCurveSpec, job: Job, options: Options) -> tuple[Library, list[Finding]]:
     simulator = Simulator.of(spec, job)
-    times = _axis("times", spec.times or _TIMES, "time_range", spec.time_range)
+    times = axis_of("times", spec.times or DEFAULT_TIMES, "time_range", spec.time_range)
     if bool(spec.bands) == bool(spec.wavelengths or spec.wavelength_range):
         raise InputError("give the simulator either `bands`, or `wavelengths` in Angstrom.")
     bands, wavelengths = tuple(spec.bands) if spec.bands else None, None
     if not bands:
-        given = spec.wavelengths or _WAVELENGTHS
-        wavelengths = _axis("wavelengths", given, "wavelength_range", spec.wavelength_range)
+        given = spec.wavelengths or DEFAULT_WAVELENGTHS
+        wavelengths = axis_of("wavelengths", given, "wavelength_range", spec.wavelength_range)
     source = spec.simulator if isinstance(spec.simulator, str) else "simulator"
     options = replace(options, parameters={})
     grid = Grid(source, {}, np.empty(0), times, np.asarray, wavelengths=wavelengths, bands=bands)
@@ -86,7 +86,7 @@ def _simulated(spec: LightCurveSpec, job: Job, options: Options) -> tuple[Librar
     return replace(library, domain=simulator.domain), failures + findings
 
 
-def _axis(
+def axis_of(
     key: str, given: int | list[float], ends_key: str, ends: list[float] | None
 ) -> np.ndarray:
     if isinstance(given, int):

@@ -56,7 +56,7 @@ def _within(path: Path) -> list[Path]:
 
 
 def simulate(simulator: Simulator, junk: float | None, job: Job) -> Simulated:
-    return simulator.run(partial(_call, junk), ["waveforms", junk, SAMPLES], job)
+    return simulator.run(partial(call_simulator, junk), ["waveforms", junk, SAMPLES], job)
 
 
 def from_simulator(simulator: Simulator, simulated: Simulated) -> Iterator[Waiting]:
@@ -70,7 +70,9 @@ def from_simulator(simulator: Simulator, simulated: Simulated) -> Iterator[Waiti
             yield Waiting(name, partial(Run, name, binary, Simulation(*parts), is_standard))
 
 
-def _call(junk: float | None, function: Callable, run: int, parameters: dict[str, float]) -> Fields:
+def call_simulator(
+    junk: float | None, function: Callable, run: int, parameters: dict[str, float]
+) -> Fields:
     """Padded to the same shapes for every run."""
     result = function(parameters)
     if isinstance(result, Simulation):

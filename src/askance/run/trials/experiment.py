@@ -35,7 +35,7 @@ class Experiment(abc.ABC):
 
     @abc.abstractmethod
     def trial(self, seed: int, index: int, setting: Mapping[str, Any]) -> Trial:
-        """`setting` may replace `model_error` and `systematics` and add `priors`, for the fit only."""
+        """For the fit only, `setting` may replace `model_error` or `systematics`, or add priors."""
 
     @abc.abstractmethod
     def write(self, seed: int, out: Path) -> None:

@@ -14,7 +14,7 @@ from askance.inference.findings import count
 from askance.lightcurve import observer
 from askance.lightcurve.bands import as_band
 from askance.lightcurve.model import NO_FLUX, LightCurveModel, Rows
-from askance.lightcurve.simulations.formats import _matches
+from askance.lightcurve.simulations.formats import matching_paths
 from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.assessment import ABOVE_FLOOR
 from askance.lightcurve.spectral.cleaning import Cleaner
@@ -79,7 +79,7 @@ class StoredTruths(Truths):
         found = {}
         for entry, folder, prefix in entries:
             is_absolute = Path(entry).expanduser().is_absolute()
-            for path in _matches(entry, folder):
+            for path in matching_paths(entry, folder):
                 found[str(path if is_absolute else prefix / path.relative_to(folder))] = path
         return found
 

@@ -83,7 +83,9 @@ class SimulatorTruths(Truths):
         self, spec: LightCurveSpec, point: Values, days: np.ndarray, bands: Sequence[Band]
     ) -> np.ndarray:
         # A simulator may step along its times, so it gets those that it was trained on as well.
-        usual = sources._axis("times", spec.times or sources._TIMES, "time_range", spec.time_range)
+        usual = sources.axis_of(
+            "times", spec.times or sources.DEFAULT_TIMES, "time_range", spec.time_range
+        )
         times = np.union1d(usual, days)
         colours: Colours
         channels: list[str] | np.ndarray
@@ -91,8 +93,8 @@ class SimulatorTruths(Truths):
             wavelengths = np.array([load_band(name).effective_wavelength for name in spec.bands])
             colours, channels = NamedBands(wavelengths, tuple(spec.bands)), list(spec.bands)
         else:
-            given = spec.wavelengths or sources._WAVELENGTHS
-            channels = sources._axis(
+            given = spec.wavelengths or sources.DEFAULT_WAVELENGTHS
+            channels = sources.axis_of(
                 "wavelengths", given, "wavelength_range", spec.wavelength_range
             )
             colours = Samples(channels.copy())

@@ -19,7 +19,7 @@ from askance.gw.data.window import condition_window
 from askance.inference.priors import Priors
 from askance.run.loading import Finder
 from askance.run.schema import StrainSection
-from askance.run.strain import _span, load_segment, load_spectra
+from askance.run.strain import load_segment, load_spectra, span_of
 
 _USUAL_TRIGGER = 1_400_000_000.0
 # A range that ends above this share of the sample rate draws a warning.
@@ -44,7 +44,7 @@ class Observatory:
 
     @classmethod
     def of(cls, section: StrainSection, find: Finder, trigger_time: float) -> "Observatory":
-        _span(section)  # for its checks
+        span_of(section)  # for its checks
         frequencies(1.0, section.frequency_range)
         spectra = given = load_spectra(section, find)
         if section.files or section.event:

@@ -20,7 +20,7 @@ from askance.inference.priors import Priors
 from askance.parallel import Pool
 from askance.run.schema import validated
 from askance.run.train.simulator import Job, Simulator
-from askance.run.train.waveform_runs import _call
+from askance.run.train.waveform_runs import call_simulator
 from askance.run.train.waveform_spec import WaveformSpec
 from askance.run.yaml_file import read_yaml
 from askance.surrogate.assessment import describe_point
@@ -87,7 +87,7 @@ class FreshWaveforms:
         return _constant_table(curves, base)
 
     def _curves(self, parameters: dict[str, float], base: Base) -> np.ndarray:
-        fields = _call(self.spec.junk, self.simulator.function, 0, parameters)
+        fields = call_simulator(self.spec.junk, self.simulator.function, 0, parameters)
         parts = (fields[x][:n] for x, n in zip(Simulation._fields, fields["lengths"], strict=True))
         run = Run("the truth", base.binary, Simulation(*parts), bool(fields["is_standard"]))
         example = example_of(run, self.reference, self.is_base, self.spec.max_eccentricity)

@@ -125,6 +125,7 @@ class Nature:
             waveform = self._waveform
             if isinstance(source, FreshWaveforms):
                 waveform = source.waveform(point, of_model)
+            assert waveform is not None
             signal = replace(self._dense.signal, waveform=waveform)
             true = TrueSignal(signal, point, envelopes=envelopes)
             if self.asked.snr:
