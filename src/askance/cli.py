@@ -112,7 +112,7 @@ def simulate(
     with _refusing_bad_input():
         from askance.run.trials import simulating
 
-        written = simulating.simulate(run, out, seed=seed, overwrite=overwrite)
+        written = simulating.simulate(run, out, seed=seed, overwrite=overwrite, say=_say)
         print(f"The data are in {out}. Fit them with: askance fit {written}")
 
 
@@ -135,7 +135,7 @@ def coverage(
         from askance.run.trials import campaign
 
         out = out or Path(f"{run.stem}-coverage")
-        try:
+        with _resumable("the campaign"):
             result = campaign.coverage(
                 run,
                 trials,
@@ -145,9 +145,6 @@ def coverage(
                 scheduler=scheduler,
                 overwrite=overwrite,
             )
-        except KeyboardInterrupt:
-            print("askance: interrupted. The same command resumes the campaign.", file=sys.stderr)
-            raise
         print(f"{coverage_text(result)}\n\nThe report is {out / 'report.html'}")
         if not result.quotable:
             raise typer.Exit(NOT_CONVERGED)
@@ -158,7 +155,7 @@ def show(
     file: Annotated[
         Path,
         typer.Argument(
-            help="Photometry, strain, a run file, a surrogate or built-in model, or a result."
+            help="Photometry, strain, a run file, a training spec, a model, or a result."
         ),
     ],
     csv: Annotated[bool, typer.Option("--csv", help="Print photometry or samples as CSV.")] = False,
@@ -223,9 +220,10 @@ def train(
     with _refusing_bad_input():
         from askance.run import training
 
-        result = training.train(
-            spec, out, workers=workers, scheduler=scheduler, overwrite=overwrite, say=_say
-        )
+        with _resumable("the training, and keeps a simulator's runs"):
+            result = training.train(
+                spec, out, workers=workers, scheduler=scheduler, overwrite=overwrite, say=_say
+            )
         print(f"\n{result}\n\nThe surrogate is {out}, and the report is {result.report}")
         if not result.quotable:
             raise typer.Exit(NOT_CONVERGED)
@@ -240,14 +238,20 @@ def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:
     from askance.run import fitting
 
     print(problem_text(problem), end="\n\n", flush=True)
-    try:
+    with _resumable("the fit"):
         result = fitting.fit(problem, seed, out=out, overwrite=overwrite)
-    except KeyboardInterrupt:
-        print("askance: interrupted. The same command resumes the fit.", file=sys.stderr)
-        raise
     print(f"{result_text(result)}\n\nThe report is {out / 'report.html'}")
     if not result.converged:
         raise typer.Exit(NOT_CONVERGED)
+
+
+@contextmanager
+def _resumable(work: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(f"askance: interrupted. The same command resumes {work}.", file=sys.stderr)
+        raise
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -81,6 +82,9 @@ class Pool(NamedTuple):
                 client = stack.enter_context(distributed.Client(address, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+            if self.scheduler is None:
+                # Ctrl-C reaches every process of a terminal, and this one stops the others.
+                client.run(_ignore_interrupts)
             yield Workers(client)
 
 
@@ -222,6 +226,10 @@ class Queues(Generic[T]):
         if not self._waiting[name]:
             del self._waiting[name]
         return task
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -230,3 +230,16 @@ def test_coarse_wavelengths_and_runs_that_stop_dead_leave_no_bias():
     found = untested(simulations).predict({"a": 0.5, "b": 0.1} | AT_10_PC, days, band).mean
     true = -2.5 * np.log10(10 ** (-0.4 * flare(*points[9], days, band.wavelength)) @ band.weight)
     assert (np.abs(found - true) < [0.005, 0.2]).all()
+
+
+def test_show_says_how_a_specs_simulations_are_read(tmp_path):
+    points = np.random.default_rng(0).uniform(size=(14, 3))
+    with h5py.File(tmp_path / "grid.h5", "w") as file:
+        file.create_dataset("parameters", data=points).attrs["names"] = list("abc")
+        file.create_dataset("times", data=DAYS * 24).attrs["units"] = "hour"
+        file["bands"], file["magnitudes"] = BANDS, arrays(points)["magnitudes"]
+        file["magnitudes"].attrs["units"] = "absolute AB"
+    assert "`simulations: " in command("show", tmp_path / "grid.h5").stderr
+    (tmp_path / "spec.yaml").write_text("simulations: grid.h5")
+    text = command("show", tmp_path / "spec.yaml").stdout
+    assert "14 simulations" in text and "30 values, 0.5 to 10" in text and "2massj" in text

@@ -72,7 +72,10 @@ class TrainingResult(Judged):
                 heading: {label: x._asdict() for label, x in groups.items()}
                 for heading, groups in self._breakdown.items()
             },
-            "wanted": [dict(zip(names, x.tolist(), strict=True)) for x in self.assessment.wanted],
+            "wanted": [
+                {k: x for k, x in zip(names, row, strict=True) if not np.isnan(x)}
+                for row in self.assessment.wanted.tolist()
+            ],
             "findings": [finding.text for finding in self.findings],
         }
 
@@ -108,7 +111,10 @@ class TrainingResult(Judged):
     def _wanted(self) -> Section:
         rows = [
             self.assessment.names,
-            *([f"{x:.4g}" for x in row] for row in self.assessment.wanted),
+            *(
+                ["any" if np.isnan(x) else f"{x:.4g}" for x in row]
+                for row in self.assessment.wanted
+            ),
         ]
         text = "Here the stated error is largest. The first would help most."
         return Section("Where to simulate next", text, rows)

@@ -9,19 +9,26 @@ from typing import TYPE_CHECKING, Any
 import h5py
 import numpy as np
 
-from askance.errors import InputError
+from askance.errors import InputError, located
+from askance.run.yaml_file import read_yaml
 
 if TYPE_CHECKING:
     from askance.gw.waveform.model import BinaryModel
     from askance.lightcurve.surrogate_model import SurrogateModel
 
+_FOR_SIMULATIONS = "To see how simulations are read, show a spec with the line `simulations: {}`."
+
 
 def describe_file(path: Path, as_csv: bool) -> str:
+    if path.is_dir() and not any((path / x).exists() for x in ("result.nc", ".checkpoints")):
+        raise InputError(f"{path} holds no result.nc. {_FOR_SIMULATIONS.format(path)}")
     if path.is_dir() or (path.suffix == ".nc" and path.is_file()):
         return _result(path, as_csv)
     if path.suffix.lower() in (".yaml", ".yml"):
         if as_csv:
             raise InputError("--csv is for photometry and results, not for a run file.")
+        if read_yaml(path).keys() & {"simulations", "simulator"}:
+            return _training_spec(path)
         from askance.report.text import problem_text
         from askance.run.loading import load_run
 
@@ -36,7 +43,12 @@ def describe_file(path: Path, as_csv: bool) -> str:
     if is_name or h5py.is_hdf5(path):
         if as_csv:
             raise InputError("--csv is for photometry and results, not for a surrogate.")
-        return _surrogate(path)
+        from askance.surrogate.storage import NotSurrogate
+
+        try:
+            return _surrogate(path)
+        except NotSurrogate as error:
+            raise InputError(f"{error} {_FOR_SIMULATIONS.format(path)}") from None
     return _photometry(path, as_csv)
 
 
@@ -60,6 +72,28 @@ def _photometry(path: Path, as_csv: bool) -> str:
         rows.append((name, *counts, f"{part.mjd.min():.4f}", f"{part.mjd.max():.4f}", curve))  # type: ignore[arg-type]
     heading = f"{path}: photometry, {len(data)} rows; AB magnitudes, fluxes in microjansky"
     return "\n".join([heading, "", table(rows), "", *data.notes])
+
+
+def _training_spec(path: Path) -> str:
+    from askance.run.train.light_curve_spec import LightCurveSpec
+    from askance.run.training import read_spec
+
+    kind, spec = read_spec(path, path.stem)
+    if not (isinstance(spec, LightCurveSpec) and spec.simulations):
+        return f"{path}: a spec for training {kind}, whose keys are in order. Nothing was run."
+    from askance.lightcurve.spectral.colours import colours_of
+    from askance.parallel import Pool
+    from askance.report.text import finding_lines, table
+    from askance.run.train.light_curve_sources import library_of
+    from askance.run.train.simulator import Job
+
+    with located(path):
+        library, findings = library_of(spec, Job(path.parent, Path(), Pool(0), print))
+    axes = {**dict(zip(library.names, library.parameters.T, strict=True)), "days": library.times}
+    rows = [(k, f"{len(set(x))} values, {x.min():.6g} to {x.max():.6g}") for k, x in axes.items()]
+    rows.append(("spectrum", colours_of(library).describe()))
+    heading = f"{path}: {len(set(library.simulation))} simulations in {len(library)} rows"
+    return "\n".join([heading, "", table(rows), "", *finding_lines(findings), *library.notes])
 
 
 def _surrogate(path: Path) -> str:

@@ -42,10 +42,7 @@ def train(
     Beside it go a report, a summary and a simulator's runs. `say` is told of the progress.
     """
     path, out = None if isinstance(spec, Mapping) else Path(spec), Path(out)
-    settings = dict(spec) if isinstance(spec, Mapping) else read_yaml(spec)
-    if (kind := str(settings.get("kind", "light_curves"))) not in _KINDS:
-        raise InputError(f"{path or 'spec'}: kind: {kind!r} is not known. {suggest(kind, _KINDS)}")
-    checked = validated(_KINDS[kind][0], {"name": out.stem} | settings, path)
+    kind, checked = read_spec(spec, out.stem)
     _check_free(out, overwrite)
     (pool := Pool(workers, scheduler)).check()
 
@@ -72,6 +69,14 @@ def train(
         with replacing(result.report) as draft:
             draft.write_text(result.page(), encoding="utf-8")
     return result
+
+
+def read_spec(spec: str | Path | Mapping[str, Any], name: str) -> tuple[str, Spec]:
+    path = None if isinstance(spec, Mapping) else Path(spec)
+    settings = dict(spec) if isinstance(spec, Mapping) else read_yaml(spec)
+    if (kind := str(settings.get("kind", "light_curves"))) not in _KINDS:
+        raise InputError(f"{path or 'spec'}: kind: {kind!r} is not known. {suggest(kind, _KINDS)}")
+    return kind, validated(_KINDS[kind][0], {"name": name} | settings, path)
 
 
 def _check_free(out: Path, overwrite: bool) -> None:

@@ -56,7 +56,7 @@ def chi_squared(scores: np.ndarray, factor: np.ndarray) -> float:
 class Assessment:
     """`scheme` says in a sentence or two what was held out, and what was compared.
 
-    `wanted` are the points where new simulations would help most, best first.
+    `wanted` are the points where new simulations would help most, best first; NaN for any value.
     """
 
     scheme: str

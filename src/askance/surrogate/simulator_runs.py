@@ -124,6 +124,8 @@ def run_simulator(
     # What failed before is tried again, since its cause may have been mended.
     worked = runs.outcomes()[0]
     missing = np.setdiff1d(np.arange(len(points)), worked).tolist()
+    if len(worked):
+        progress(len(worked), len(points))
     if not missing:
         return runs
     unsaved: dict[int, Fields | str] = {}

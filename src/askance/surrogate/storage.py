@@ -25,6 +25,10 @@ _BY_PARAMETER = ("nodes", "node_delays")
 _ARRAYS = [f.name for f in dataclasses.fields(Emulator) if f.name not in ("names", *_BY_PARAMETER)]
 
 
+class NotSurrogate(InputError):
+    pass
+
+
 class Stored(NamedTuple):
     """An emulator, the simulations that it acts on, and what the model says about itself."""
 
@@ -98,7 +102,7 @@ def opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r") as file:
             if file.attrs.get("format") != FORMAT:
-                raise InputError(f"{path} is not an askance surrogate.")
+                raise NotSurrogate(f"{path} is not an askance surrogate.")
             if file.attrs["format_version"] > FORMAT_VERSION:
                 raise InputError(
                     f"{path} has format version {file.attrs['format_version']}, and this askance "

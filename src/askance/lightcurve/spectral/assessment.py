@@ -58,11 +58,18 @@ class Judge:
 
     def wanted(self, model: SpectralModel, design: Design) -> np.ndarray:
         """Where the stated error is largest, in the brighter half of the light curves."""
+        from scipy.spatial import KDTree
+
         points = design.spread_points(256)
         prediction = self._predict(model, points)
         is_bright = prediction.mean <= np.median(prediction.mean, axis=1, keepdims=True)
         doubt = np.exp(np.mean(np.log(prediction.std**2), axis=1, where=is_bright))
-        return most_wanted(points, doubt, design.unit(points))
+        # A simulation gives every viewing angle, and running one again would add nothing.
+        axes = design.between_simulations
+        unit, known = design.unit(points)[:, axes], design.unit(design.points)[:, axes]
+        gap = KDTree(known).query(unit)[0]
+        wanted = most_wanted(points, doubt * np.minimum(gap / np.median(gap), 1) ** 4, unit)
+        return np.where(np.isin(range(len(design.names)), axes), wanted, np.nan)
 
     def _predict(self, model: SpectralModel, points: np.ndarray) -> Prediction:
         parameters = dict(zip(self.library.names, points.T, strict=True)) | AT_10_PC

@@ -1,5 +1,6 @@
 """Writing one simulated data set, with a run file that fits it."""
 
+from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,14 @@ from askance.run.schema import read_run_file
 from askance.run.trials.experiment import experiment_of
 
 
-def simulate(run: str | Path, out: str | Path, *, seed: int = 0, overwrite: bool = False) -> Path:
+def simulate(
+    run: str | Path,
+    out: str | Path,
+    *,
+    seed: int = 0,
+    overwrite: bool = False,
+    say: Callable[[str], None] = lambda text: None,
+) -> Path:
     """Write the data of a campaign's trial 0 to `out`. Gives the path of their run file."""
     path, folder, seed = Path(run), Path(out), whole_number(seed, "the seed")
     given = read_run_file(path)
@@ -28,6 +36,7 @@ def simulate(run: str | Path, out: str | Path, *, seed: int = 0, overwrite: bool
         (folder / "run.yaml").unlink(missing_ok=True)
         with located(path):
             experiment.write(seed, folder)
+    say(experiment.describe())
     return folder / "run.yaml"
 
 
