@@ -44,7 +44,7 @@ class Rows(NamedTuple):
         if is_traced(time):
             raise InputError("a model is bound to its times, so they cannot be traced.")
         days = np.atleast_1d(np.asarray(time.to("day") if hasattr(time, "to") else time, float))
-        if np.asarray(band).dtype.kind in "fiu" and np.size(band):
+        if (given := np.asarray(band)).dtype.kind in "fiu" and given.size:
             raise InputError("give bands by name, as in ps1::r, radio-3GHz or X-ray-1keV.")
         bands = [band] * len(days) if isinstance(band, str | Band) else list(band)
         if days.shape == (1,):
