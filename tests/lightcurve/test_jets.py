@@ -15,6 +15,7 @@ import askance
 from askance.lightcurve.afterglow.scaling import units
 from askance.lightcurve.bands import load_band
 from askance.lightcurve.catalogue import BUILT_IN
+from askance.lightcurve.model import Rows
 
 STUDY = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/jet_accuracy.py"))
 LIGHT = 2.99792458e18  # Angstrom Hz
@@ -145,3 +146,16 @@ def test_grb170817a_has_the_published_geometry_and_slope(shared):
     core_angles = np.median(result.samples["inclination_EM"] / result.samples["thetaCore"])
     assert result.converged and 5.5 < core_angles < 6.5
     assert 2.11 < result.parameters["p"]["median"] < 2.17
+
+
+def test_a_faded_kilonova_is_not_said_to_bear_on_its_afterglow():
+    both = askance.load_model({"kn": "kasen2017", "jet": "tophat_jet"})
+    point = (
+        {f"jet.{x}": y for x, y in HERE.items()} | HERE | {"timeshift": 0, "Ebv": 0, "Ebv_mw": 0}
+    )
+    point |= {"kn.log10_mej": -1.5, "kn.log10_vej": -0.8, "kn.log10_Xlan": -2.0}
+    rows = Rows.of([20.0, 20.0, 300.0], ["2massks", "radio-3GHz", "sdssg"])
+    with jax.enable_x64():
+        bound = both.bind(rows, {name: (x, x) for name, x in point.items()})
+        assert both.reach_of_light(rows, point, bound).simulated.tolist() == [False, True, True]
+    assert both.reach(rows, point).simulated.tolist() == [False, True, False]

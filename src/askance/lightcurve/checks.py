@@ -14,7 +14,7 @@ from askance.inference.findings import Finding, count
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.target import Point
 from askance.lightcurve.likelihood import PhotometryLikelihood
-from askance.lightcurve.model import LightCurveModel, Rows, is_dark
+from askance.lightcurve.model import LightCurveModel, Reach, Rows, is_dark
 from askance.lightcurve.photometry import Photometry
 
 # A check speaks up when chance alone would give what it sees this rarely.
@@ -78,7 +78,7 @@ def fit_findings(
         *_size(fit, likelihood, samples, typical),
         *_outliers(fit, rows, data),
         *_structure(fit, rows, likelihood.measurements),
-        *_reach(model, rows, data, typical),
+        *_reach(model.reach_of_light(rows, typical, likelihood.model), rows, data),
     ]
 
 
@@ -153,10 +153,8 @@ def _structure(fit: Misfit, rows: Rows, measurements: int) -> list[Finding]:
     return [Finding("alarm" if narrowing >= 2 else "warning", text)]
 
 
-def _reach(
-    model: LightCurveModel, rows: Rows, data: Photometry, typical: Mapping[str, float]
-) -> list[Finding]:
-    shines, simulated = model.reach(rows, typical)
+def _reach(reach: Reach, rows: Rows, data: Photometry) -> list[Finding]:
+    shines, simulated = reach
     is_detection = ~data.is_limit & ~(data.flux_ujy < 3 * data.flux_error_ujy)
     findings = []
     if (extended := shines & ~simulated).any():

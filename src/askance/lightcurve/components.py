@@ -13,7 +13,7 @@ from askance.errors import InputError, located
 from askance.gaussian import Prediction
 from askance.inference.findings import Finding
 from askance.inference.overrides import agrees
-from askance.inference.parameters import Ranges
+from askance.inference.parameters import Ranges, evaluate
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band
 from askance.lightcurve.model import BoundModel, LightCurveModel, Reach, Rows
@@ -21,6 +21,7 @@ from askance.lightcurve.simulations.library import VIEWING_ANGLE
 
 T = TypeVar("T")
 LOG_FLUX_PER_MAGNITUDE = -0.4 * math.log(10)
+_NEGLIGIBLE = 5.0  # magnitudes below the brightest component
 
 
 class ComponentSum(LightCurveModel):
@@ -99,15 +100,19 @@ class ComponentSum(LightCurveModel):
             model.check_band(band)
 
     def reach(self, rows: Rows, parameters: Mapping[str, float]) -> Reach:
-        shines, simulated = np.swapaxes(
-            [
-                model.reach(rows, _seen_by(name, parameters))
-                for name, model in self.components.items()
-            ],
-            0,
-            1,
-        )
-        return Reach(shines.any(axis=0), shines.any(axis=0) & (simulated == shines).all(axis=0))
+        return self._reach(rows, parameters, np.True_)
+
+    def reach_of_light(self, rows: Rows, parameters: Mapping[str, float], bound: Any) -> Reach:
+        point = {name: np.asarray(x) for name, x in parameters.items()}
+        magnitudes = np.array([part.mean for part in evaluate(bound.each, point, hastily=True)])
+        return self._reach(rows, parameters, magnitudes < magnitudes.min(axis=0) + _NEGLIGIBLE)
+
+    def _reach(self, rows: Rows, parameters: Mapping[str, float], matters: Any) -> Reach:
+        each = self.components.items()
+        reaches = [model.reach(rows, _seen_by(name, parameters)) for name, model in each]
+        shines, simulated = np.swapaxes(reaches, 0, 1)
+        is_lit = shines.any(axis=0)
+        return Reach(is_lit, is_lit & ~(shines & ~simulated & matters).any(axis=0))
 
     def bind(self, rows: Rows, ranges: Ranges) -> "BoundSum":
         parts = (

@@ -101,6 +101,10 @@ class LightCurveModel(abc.ABC):
         everywhere = np.ones(len(rows.time), dtype=bool)
         return Reach(everywhere, everywhere)
 
+    def reach_of_light(self, rows: Rows, parameters: Mapping[str, float], bound: Any) -> Reach:
+        """Like `reach`, but blind to components that are too faint to matter."""
+        return self.reach(rows, parameters)
+
     def describe(self) -> dict[str, Any]:
         """What a result records about the model."""
         return {"name": self.name}
