@@ -208,7 +208,7 @@ def test_components_add_in_flux_with_their_errors():
 def test_training_mends_runs_that_stop_early_and_drops_broken_ones():
     spectra = toy_spectra()
     spectra[15:] *= np.exp(-6 * np.maximum(TIMES - 6, 0))[:, None]
-    spectra[15:, 100:] = 0
+    spectra[..., 0] = 0  # as in Monte Carlo output
     spectra[7] *= 100
     model = train(spectra)
     assert model.surrogate.emulator.parameters.tolist() == np.delete(POINTS, 7, axis=0).tolist()

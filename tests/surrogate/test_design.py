@@ -22,7 +22,7 @@ def test_a_grid_loses_whole_values_and_scattered_points_do_not():
     assert [len(folds) for folds in schemes(grid)] == [3, 2, 1, 20]
     assert set(grid.points[schemes(grid)[0][1], 0]) == {0.5} and len(schemes(grid)[0][1]) == 12
     scattered = viewed(np.random.default_rng(0).uniform(size=(20, 2)))
-    assert [len(folds) for folds in schemes(scattered)] == [20]
+    assert [len(folds) for folds in schemes(scattered)] == [1, 20]
 
 
 @settings(max_examples=20)

@@ -76,14 +76,14 @@ class Emulator(abc.ABC):
         aligned = resample(curves, -delay, knots)
         residuals = combine(self.residual_weights, aligned)
         doubt = np.maximum(resample(doubt, -delay, knots), 0)
-        return Aligned(aligned, doubt, residuals, _smooth(residuals**2))
+        return Aligned(aligned, doubt, residuals, _smooth(residuals**2).astype(np.float32))
 
-    def scores(self, curves: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    def scores(self, aligned: Aligned, knots: int) -> np.ndarray:
         """A square root (residuals, channels, knots) of the error's correlation matrix."""
-        _, _, residuals, squares = self.align(curves, doubt)
+        _, _, residuals, squares = aligned
         scores = residuals / np.sqrt(combine(self.typical_weights, squares) + 1e-12)
         delay = self.delay(self.parameters[self.residual_simulation])
-        return normalised(resample(scores, delay, curves.shape[-1]), self.residual_share)
+        return normalised(resample(scores, delay, knots), self.residual_share)
 
 
 def normalised(scores: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askance.surrogate.alignment import combine, resample
+from askance.surrogate.alignment import resample
 from askance.surrogate.design import Design, Folds
 from askance.surrogate.regression import GaussianProcess
 
@@ -52,10 +52,13 @@ class HeldOut(NamedTuple):
     variance: np.ndarray
 
     @classmethod
-    def of(cls, process: GaussianProcess, folds: Folds) -> "HeldOut":
+    def of(
+        cls, process: GaussianProcess, folds: Folds, solved: np.ndarray | None = None
+    ) -> "HeldOut":
+        """`solved` is as for `leave_out`."""
         stacks = [np.array(list(alike)) for _, alike in itertools.groupby(folds, len)]
-        weights, variances = zip(*map(process.leave_out, stacks), strict=True)
-        flat = np.concatenate([x.reshape(-1, len(process.inputs)) for x in weights])
+        weights, variances = zip(*(process.leave_out(x, solved) for x in stacks), strict=True)
+        flat = np.concatenate([x.reshape(-1, x.shape[-1]) for x in weights])
         return cls(np.concatenate(folds), flat, np.concatenate(variances, axis=None))
 
 
@@ -98,7 +101,7 @@ def choose_geometry(
     start, smoothness = min(starts, key=lambda x: loss(*x))
     bounds = [(-2.5, 2.5)] * axes + [(-4, 4)] * axes + [(-8, -0.5)]
     bounds += [(-half, half) for half in span[saturates] / 2]
-    options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.04, "maxfev": 20 * len(start)}
+    options = {"initial_tr_radius": 0.5, "final_tr_radius": 0.05, "maxfev": 18 * len(start)}
     best = minimize(loss, start, (smoothness,), method="COBYQA", bounds=bounds, options=options)
     geometry = unpack(best.x, smoothness)
     return geometry._replace(delay_slopes=geometry.delay_slopes * _STRIDE)
@@ -143,10 +146,11 @@ def _errors(
     delay -= delay.min()
     knots = curves.shape[-1]
     aligned = resample(curves, -delay, knots + int(delay.max()) + 1)
-    errors = []
+    solved, errors = process.solver @ aligned.reshape(len(design), -1), []
     for folds in ways:
-        rows, weights, _ = held = HeldOut.of(process, folds)
-        residuals = resample(combine(weights.astype(curves.dtype), aligned), delay[rows], knots)
+        rows, misses, _ = held = HeldOut.of(process, folds, solved)
+        misses = misses.reshape(-1, *aligned.shape[1:]).astype(curves.dtype)
+        residuals = resample(misses, delay[rows], knots)
         squares = np.sum(residuals**2 * trusted[rows], axis=(1, 2))
         errors.append((np.sqrt(squares / np.maximum(trusted[rows].sum(axis=(1, 2)), 1)), held))
     return errors

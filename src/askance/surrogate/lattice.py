@@ -28,9 +28,9 @@ class LatticeEmulator(Emulator):
         """The mean and the error variance, as (lattice, channels, aligned knots, 2)."""
         curves, doubt, _, squares = self.align(curves, doubt)
         values = np.empty((len(self.mean_weights), *curves.shape[1:], 2), dtype=np.float32)
-        values[..., 0] = combine(self.mean_weights, curves)
+        values[..., 0] = combine(self.mean_weights, curves.astype(np.float32))
         values[..., 1] = combine(self.variance_weights, squares)
-        values[..., 1] += combine(self.mean_weights, doubt) ** 2
+        values[..., 1] += combine(self.mean_weights, doubt.astype(np.float32)) ** 2
         return values
 
     def bind(self, outer: Mapping[str, Sequence[float]], project: Project) -> "_Lookup":

@@ -85,7 +85,8 @@ def _smooth_share(
         typical_cells(trusted),
         np.arange(-len(emulator.residual_share), 0) >= -len(curves),
     )
-    scores = emulator.scores(curves, curves)
+    aligned = emulator.align(curves, curves)
+    scores = emulator.scores(aligned, curves.shape[-1])
     basis = np.linalg.qr(leading_directions(scores, cells, rank).reshape(-1, rank)[cells])[0]
 
     def captured(rows: np.ndarray) -> float:
@@ -93,7 +94,7 @@ def _smooth_share(
         return np.sum((part @ basis) ** 2) / (np.sum(part**2) + 1e-30)
 
     delay = emulator.delay(emulator.parameters[emulator.residual_simulation])
-    squares = resample(emulator.align(curves, curves).squares, delay, curves.shape[-1])
+    squares = resample(aligned.squares, delay, curves.shape[-1])
     squares = squares.reshape(len(squares), -1)[:, cells].clip(1e-20)
     weights = emulator.variance_weights
     own = np.median(weights @ (squares * is_single[:, None]) / (weights @ squares), axis=1)

@@ -87,7 +87,8 @@ class SpectralModel(SurrogateModel):
                 spectra.colours.response(bands, *values) if bands else placeholder
             )
 
-        scores = emulator.scores(*project(*projections[len(projections) // 2]))
+        middle = emulator.align(*project(*projections[len(projections) // 2]))
+        scores = emulator.scores(middle, len(spectra.knot_times))
         return emulator.bind(dict(zip(observer.COLOURING, colouring, strict=True)), project), scores
 
     def _channels(self, band: tuple[str | Band, ...]) -> tuple[tuple[Band, ...], np.ndarray]:

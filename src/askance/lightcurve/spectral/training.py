@@ -21,7 +21,7 @@ from askance.surrogate.design import Design, Folds
 # Above this many rows a network is the better regression, and above this many values the only one
 # that fits in memory.
 MOST_KEPT_ROWS, _MOST_KEPT_VALUES = 2500, 6e7
-_MOST_GRID_FOLDS = 9
+_MOST_GRID_FOLDS = 8
 _ENOUGH_TESTED, _MOST_TESTED = 150, 1000
 
 

@@ -116,7 +116,7 @@ def through_bands(
         colours.check(band, point["redshift"], source)
         response = colours.response([band], *(point[name] for name in observer.COLOURING))
         rows = np.array([x is band for x in bands])
-        magnitudes = -2.5 * np.log10(flux[rows] @ response.weights.T + 10 ** (-0.4 * NO_FLUX))
+        magnitudes = -2.5 * np.log10(response.flux_through(flux[rows] + 10 ** (-0.4 * NO_FLUX)))
         if response.mixing is not None:
             magnitudes = magnitudes @ response.mixing.T
         result[rows] = (magnitudes + response.offset)[:, 0]
