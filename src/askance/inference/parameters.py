@@ -86,7 +86,8 @@ def evaluate(
     if batch == BATCH:
         size *= 16 if count > 24 * BATCH else 4 if count > 3 * BATCH else 1
     elif count > batch:
-        size = BATCH  # a costly function is slow to compile, and gains little from larger pieces
+        # A costly function is slow to compile, and gains little from larger pieces.
+        size = min(BATCH, 16 * batch)
     table = np.resize(
         np.column_stack(list(varying.values())), (-(-count // size), size, len(varying))
     )
