@@ -45,6 +45,8 @@ def main() -> None:
         run("ruff", "format", "--check", ".")
         run("mypy")
         run("lint-imports")
+        # Each core has a process of its own, and idle BLAS threads spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
     else:
         sys.exit(__doc__)

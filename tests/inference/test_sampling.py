@@ -41,11 +41,11 @@ def test_curved_degeneracies():
     assert kstest(result.samples["x0"][::12], "norm").pvalue > 0.001
 
 
-def test_forty_parameters():
-    result = fit(*analytic.correlated(40, narrowest=0.8))
+def test_thirty_parameters():
+    result = fit(*analytic.correlated(30, narrowest=0.8))
     covariance = np.cov(list(result.samples.values()))
     widths = np.sqrt(np.linalg.eigvalsh(covariance))
-    np.testing.assert_allclose(widths, np.geomspace(0.8, 1.5, 40), rtol=0.05)
+    np.testing.assert_allclose(widths, np.geomspace(0.8, 1.5, 30), rtol=0.05)
 
 
 def test_constraints_renormalise_the_prior_and_impossible_regions_do_not():

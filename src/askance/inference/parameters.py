@@ -87,7 +87,7 @@ def evaluate(
         size *= 16 if count > 24 * BATCH else 4 if count > 3 * BATCH else 1
     elif count > batch:
         # A costly function is slow to compile, and gains little from larger pieces.
-        size = min(BATCH, 16 * batch)
+        size = min(BATCH, max(4 * batch, 1 << (count - 1).bit_length()))
     table = np.resize(
         np.column_stack(list(varying.values())), (-(-count // size), size, len(varying))
     )
