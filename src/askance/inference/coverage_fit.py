@@ -10,6 +10,7 @@ from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.convergence import judge
 from askance.inference.coverage_tally import Outcome, Placing
+from askance.inference.moves import THOROUGH, Patience
 from askance.inference.priors import Priors
 from askance.inference.problem import Problem
 from askance.inference.sampling import herd_size, parameters_at
@@ -18,8 +19,10 @@ from askance.inference.target import Target
 from askance.precision import in_float64
 
 RUNS, ROUNDS = 2, 2
-# Each size of herd is another compilation, so the steps are few and large.
-GROWTH = (1, 3, 9)
+# A trial needs a tenth of a fit's samples and no evidence, so its first attempt moves less.
+BRISK = Patience(0.65, 4)
+# Each size of herd is another compilation, so the steps in size are few and large.
+ATTEMPTS = ((1, BRISK), (1, THOROUGH), (3, THOROUGH), (9, THOROUGH))
 LEAST_ESS, LARGEST_R_HAT = 200, 1.05
 # A run that has missed a mode may show it in its evidence alone.
 LARGEST_EVIDENCE_GAP = 1.5
@@ -63,9 +66,9 @@ def probe(problem: Problem) -> list[float]:
 def _sample(target: Target, seed: Sequence[int]) -> _Sampled:
     names = list(target.priors.sampled)
     least = min(herd_size(target), 128 * -(-target.dimension // 5))
-    for growth in GROWTH:
-        seeds = np.random.SeedSequence(seed, spawn_key=(_STREAM, growth)).spawn(RUNS)
-        runs = [run_smc(target, each, growth * least, ROUNDS) for each in seeds]
+    for attempt, (growth, warming) in enumerate(ATTEMPTS):
+        seeds = np.random.SeedSequence(seed, spawn_key=(_STREAM, attempt)).spawn(RUNS)
+        runs = [run_smc(target, each, growth * least, ROUNDS, warming=warming) for each in seeds]
         positions = np.concatenate([run.positions for run in runs])
         values = parameters_at(target, positions)
         table = np.column_stack([values[name] for name in names]).reshape(RUNS, -1, len(names))

@@ -15,10 +15,19 @@ from askance.inference.target import Target
 # Shares of the moves: fresh draws, and plain random walks. The rest are Crank-Nicolson steps.
 FRESH_SHARE, WALK_SHARE = 0.35, 0.25
 WANTED_ACCEPTANCE = 0.3
-# Particles move until no coordinate is correlated with its start by more than this.
-MEMORY = 0.3
-# The few particles in a rare mode need time too, and no average shows it.
-LEAST_SWEEPS = 10
+
+
+class Patience(NamedTuple):
+    """Particles move until no coordinate is correlated with its start by more than `memory`.
+
+    The few particles in a rare mode need time too, and no average shows it: hence `least_sweeps`.
+    """
+
+    memory: float | Array
+    least_sweeps: float | Array
+
+
+THOROUGH = Patience(0.3, 10)
 
 
 class Herd(NamedTuple):
@@ -44,7 +53,13 @@ def learn_proposal(
 
 
 def mix(
-    key: Array, target: Target, power: Array, herd: Herd, chart: Chart, mixture: Mixture
+    key: Array,
+    target: Target,
+    power: Array,
+    herd: Herd,
+    chart: Chart,
+    mixture: Mixture,
+    patience: Patience,
 ) -> tuple[Herd, Array]:
     """Move until the particles have forgotten where they started. Also gives the sweeps made."""
     count, dimension = herd.positions.shape
@@ -86,7 +101,8 @@ def mix(
 
     def remembers(carry: tuple) -> Array:
         *_, sweeps, memory = carry
-        return (sweeps < LEAST_SWEEPS) | ((memory > MEMORY) & (sweeps < 100 + 10 * dimension))
+        is_mixing = (memory > patience.memory) & (sweeps < 100 + 10 * dimension)
+        return (sweeps < patience.least_sweeps) | is_mixing
 
     points, log_priors = chart.of(herd.positions), jax.vmap(chart.log_prior)
     state = RWState(points, power * herd.log_likelihoods + log_priors(points))

@@ -17,7 +17,7 @@ from jax import Array
 
 from askance.compilation import compiled
 from askance.errors import InputError
-from askance.inference.moves import Herd, learn_proposal, mix
+from askance.inference.moves import THOROUGH, Herd, Patience, learn_proposal, mix
 from askance.inference.parameters import BATCH
 from askance.inference.target import Target, Weighed
 
@@ -46,8 +46,12 @@ def run_smc(
     report: Callable[[float], None] = lambda fraction: None,
     final_power: float = 1.0,
     most_evaluations: float = math.inf,
+    warming: Patience = THOROUGH,
 ) -> Run:
-    """Draw 2 x `herd_size` x `rounds` samples from prior x likelihood^`final_power`."""
+    """Draw 2 x `herd_size` x `rounds` samples from prior x likelihood^`final_power`.
+
+    `warming` holds for the moves below that power.
+    """
     random = np.random.default_rng(seed)
     positions, log_likelihoods, log_evidence, least_variance, evaluations = draw_prior(
         target, random, 2 * herd_size
@@ -65,10 +69,11 @@ def run_smc(
             least_variance += weights.var() / weights.mean() ** 2 / len(weights)
             power = final_power if rise >= final_power - power else power + rise
             first_power = first_power or power
+        patience = warming if power < final_power else THOROUGH
         for this, guide_rise in ((0, rise), (1, 0.0)):
             key = random.integers(2**32, size=2, dtype=np.uint32)
-            powers = np.array([power, rise, guide_rise])
-            herds[this], steps = _advance(target, key, herds[this], herds[1 - this], powers)
+            stage = np.array([power, rise, guide_rise, *patience])
+            herds[this], steps = _advance(target, key, herds[this], herds[1 - this], stage)
             evaluations += int(steps) * herd_size
         if power == final_power:
             kept.append(_pooled(herds))
@@ -176,16 +181,17 @@ def _next_rise(log_likelihoods: Array, most: Array) -> Array:
 
 @compiled
 def _advance(
-    target: Target, key: Array, herd: Herd, guide: Herd, powers: Array
+    target: Target, key: Array, herd: Herd, guide: Herd, stage: Array
 ) -> tuple[Herd, Array]:
     """Resample `herd` for a rise in power, and move it with a mixture fitted to `guide`."""
-    power, rise, guide_rise = powers
+    power, rise, guide_rise, *patience = stage
     learn_key, step_key = jax.random.split(jax.random.wrap_key_data(key))
     guide_weights = jax.nn.softmax(guide_rise * guide.log_likelihoods)
 
     def update(keys: Array, particles: tuple[Array, Array], step: Array) -> tuple[tuple, tuple]:
         proposal = learn_proposal(learn_key, particles[0], guide.positions, guide_weights)
-        moved, sweeps = mix(keys[0], target, power, Herd(*particles, step), *proposal)
+        start = Herd(*particles, step)
+        moved, sweeps = mix(keys[0], target, power, start, *proposal, Patience(*patience))
         return moved[:2], (moved.step, sweeps)
 
     state = base.SMCState(herd[:2], jax.nn.softmax(rise * herd.log_likelihoods), herd.step)
