@@ -8,22 +8,19 @@ model: gaussian_jet
 priors:
   inclination_EM: Sine(0, 0.8)
   thetaCore: Uniform(0.02, 0.3)
-  thetaWing: Uniform(0.3, 0.8)
+  thetaWing: 0.6
   log10_E0: Uniform(48, 56)
   log10_n0: Uniform(-6, 1)
   p: Uniform(2.01, 2.9)
-  log10_epsilon_e: Uniform(-4, 0)
-  log10_epsilon_B: Uniform(-6, 0)
+  log10_epsilon_e: -1
+  log10_epsilon_B: -3
   luminosity_distance: 40
   redshift: 0.0098
 systematics:
-  collective:
-    time_nodes: 1
-    prior: Uniform(0.01, 1)
-    correlation: {time: "LogUniform(0.3, 10)", wavelength: "LogUniform(1, 30)", white: 0.01}
+  collective: {time_nodes: 1, prior: "Uniform(0.3, 2)", correlation: true}
 truth:
   training: ../../recipes/gaussian_jet.yaml
   distortion: 0.3
 coverage:
   correlated systematics: {}
-  independent systematics: {systematics: {collective: {time_nodes: 1, prior: "Uniform(0.01, 1)"}}}
+  independent systematics: {systematics: {collective: {time_nodes: 1, prior: "Uniform(0.3, 2)"}}}

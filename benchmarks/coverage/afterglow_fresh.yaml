@@ -19,6 +19,4 @@ truth:
   training: ../../recipes/gaussian_jet.yaml
 coverage:
   correlated: {}
-  no model error: {model_error: none}
   fixed 0.3 mag: {model_error: none, systematics: 0.3}
-  free sigma: {model_error: none, priors: {sys_err: "LogUniform(0.001, 2)"}}

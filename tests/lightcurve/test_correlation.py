@@ -72,6 +72,20 @@ def test_with_every_direction_kept_it_is_the_dense_density(systematics, linked, 
     assert value(problem(systematics)) == pytest.approx(exact, abs=1e-5)
 
 
+def test_lengths_that_are_not_given_follow_the_data(monkeypatch):
+    monkeypatch.setattr(correlation, "KEPT_VARIANCE", 1)
+    time = round(0.4 * np.ptp(np.quantile(np.log10(DAYS), [0.05, 0.95])), 2)
+    red, blue = (load_band(x).effective_wavelength for x in ("2massj", "sdssg"))
+    wavelength = round(0.4 * np.log10(red / blue), 2)
+    for given, expected in [
+        (True, dense(time, wavelength, 0.02)),
+        ({"time": 2}, dense(2, wavelength, 0.02)),
+        (False, dense(1, 1, 1)),
+    ]:
+        fitted = problem({"collective": NODES | {"correlation": given}})
+        assert value(fitted) == pytest.approx(expected, abs=1e-4)
+
+
 def test_sampled_settings_follow_the_dense_density():
     settings = {
         "time": "LogUniform(0.2, 3)",
@@ -139,8 +153,7 @@ def test_rows_before_the_trigger_stay_independent():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (0.3, "time and wavelength"),
-        ({"time": 0.3}, "time and wavelength"),
+        (0.3, "give true, or lengths"),
         ({"time": 0.3, "wavelength": 1, "whte": 0.1}, "Did you mean 'white'"),
         ({"time": "Uniform(0, 1)", "wavelength": 1}, "time must lie from 0.01 to 100"),
         ({"time": 1, "wavelength": 1, "white": 2}, "white must lie from 0 to 1"),

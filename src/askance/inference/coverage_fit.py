@@ -65,7 +65,7 @@ def probe(problem: Problem) -> list[float]:
 
 def _sample(target: Target, seed: Sequence[int]) -> _Sampled:
     names = list(target.priors.sampled)
-    least = min(herd_size(target), 128 * -(-target.dimension // 5))
+    least = min(herd_size(target), max(128, 64 * -(-target.dimension // 4)))
     for attempt, (growth, warming) in enumerate(ATTEMPTS):
         seeds = np.random.SeedSequence(seed, spawn_key=(_STREAM, attempt)).spawn(RUNS)
         runs = [run_smc(target, each, growth * least, ROUNDS, warming=warming) for each in seeds]

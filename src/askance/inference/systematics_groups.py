@@ -11,7 +11,6 @@ from askance.inference.distributions import Constraint, Prior
 from askance.inference.expressions import as_number, constant_value, parse, quoted
 from askance.inference.prior_text import LABELS, make_prior, parse_prior
 
-WHITE_SHARE = 0.1
 NMMA_MODES = ("withTime", "withoutTime")
 _MOST_NODES = 100
 _SOLE_GROUPS = ("collective", "individual")

@@ -99,7 +99,9 @@ def photometry_problem(
         notes += file_notes
     stated, ties_redshift = split_priors(priors)
     with located("systematics"):
-        bound_systematics = bind_systematics(systematics, stated, rows.time, rows.names, time_range)
+        bound_systematics = bind_systematics(
+            systematics, stated, rows.time, rows.names, time_range, rows.band
+        )
     parameters = resolve_parameters(stated, ties_redshift, model, rows, bound_systematics)
     _check_bands(model, rows, data)
     with located("model"):

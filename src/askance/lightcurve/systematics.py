@@ -1,5 +1,6 @@
 """The systematic error of a light-curve model: fixed, one parameter, or nodes in time."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -15,11 +16,12 @@ from askance.inference.distributions import Prior
 from askance.inference.priors import Priors
 from askance.inference.systematics import add_parameters, choose, not_overridden, share_out, support
 from askance.inference.systematics_groups import GroupSetting, Size, is_nmma, read_groups
-from askance.lightcurve.bands import canonical_band_name
+from askance.lightcurve.bands import Band, as_band, canonical_band_name
 from askance.lightcurve.systematics_groups import LIGHT_CURVES
 from askance.lightcurve.systematics_nmma import read_nmma_groups
 
 DEFAULT_SIGMA = 0.3
+_LENGTH_OVER_SPAN, _LEAST_LENGTH = 0.4, 0.1
 FREE_SIGMA_NAMES = LIGHT_CURVES.free_names
 
 
@@ -90,12 +92,17 @@ def bind_systematics(
     time: np.ndarray,
     band: Sequence[str],
     time_range: tuple[float, float] | None,
+    curves: Sequence[str | Band] | None = None,
 ) -> Systematics:
-    """The systematics that a run asks for. Nodes win over `sys_err`, which wins over a number."""
+    """The systematics that a run asks for. Nodes win over `sys_err`, which wins over a number.
+
+    `curves` are the rows' bands, where their names do not say what they are.
+    """
     time, band = np.array(time, float), tuple(map(str, band))
     choice = choose(setting, priors, LIGHT_CURVES)
     if choice.groups is not None:
-        return _bind_nodes(choice.groups, priors, time, band, time_range, list(choice.notes))
+        notes = list(choice.notes)
+        return _bind_nodes(choice.groups, priors, time, band, curves or band, time_range, notes)
     everywhere = "The systematic error, the same at all times and in all bands, is"
     if (name := choice.free) is None:
         sigma = DEFAULT_SIGMA if choice.number is None else choice.number
@@ -116,6 +123,7 @@ def _bind_nodes(
     priors: Priors,
     time: np.ndarray,
     band: tuple[str, ...],
+    curves: Sequence[str | Band],
     time_range: tuple[float, float] | None,
     notes: list[str],
 ) -> Systematics:
@@ -138,6 +146,13 @@ def _bind_nodes(
             new = CorrelatedGroup(group.name, [], tuple(group.correlation))
             correlated.setdefault(group.name, new).blocks.append(bands)
             settings |= group.correlation
+    for each in correlated.values():
+        rows = np.flatnonzero(np.isin(band, np.concatenate(each.blocks)) & (time > 0))
+        with located(f"{each.name}: correlation"):
+            wavelengths = [as_band(curves[row]).effective_wavelength for row in rows]
+        for name, places in zip(each.parameters, (time[rows], wavelengths), strict=False):
+            if isinstance(size := settings[name], float) and math.isnan(size):
+                settings[name] = _usual_length(places)
     settings = node_priors | settings
     defaults = not_overridden(settings, priors, notes)
     informed = _node_weights(groups, time, band).sum(axis=1) > 0
@@ -154,6 +169,12 @@ def _bind_nodes(
         correlated=tuple(correlated.values()),
         notes=tuple(notes),
     )
+
+
+def _usual_length(places: Any) -> float:
+    """In dex. A sampled one grows until the error seems to be a trend that the data have fixed."""
+    low, high = np.quantile(np.log10(places), [0.05, 0.95]) if len(places) else (0, 0)
+    return round(max(_LENGTH_OVER_SPAN * float(high - low), _LEAST_LENGTH), 2)
 
 
 def _node_weights(groups: Sequence[NodeGroup], time: np.ndarray, band: Sequence[str]) -> np.ndarray:

@@ -1,28 +1,33 @@
 """What a group of systematics nodes says of light curves: its bands and its correlation."""
 
+import math
 from collections.abc import Mapping
 
 from askance.errors import InputError, located
 from askance.inference.expressions import quoted
 from askance.inference.systematics_groups import (
-    WHITE_SHARE,
     Dialect,
     Size,
     read_size,
     refuse_unknown,
 )
 
-_CORRELATION_KEYS = ("time", "wavelength", "white")
+# NaN stands for a length that is to follow from the data. With a larger white share, dense data
+# would seem to average a smooth error away.
+_CORRELATION_DEFAULTS = {"time": math.nan, "wavelength": math.nan, "white": 0.02}
 
 
 def _read_correlation(name: str, entry: object) -> dict[str, Size]:
-    refuse_unknown(entry, _CORRELATION_KEYS)
-    if not isinstance(entry, Mapping) or not {"time", "wavelength"} <= set(entry):
-        raise InputError("give lengths in time and wavelength, as in {time: 0.5, wavelength: 0.3}.")
+    if entry is False:
+        return {}
+    entry = {} if entry is True else entry
+    refuse_unknown(entry, tuple(_CORRELATION_DEFAULTS))
+    if not isinstance(entry, Mapping):
+        raise InputError("give true, or lengths as in {time: 0.5, wavelength: 0.3}.")
     settings = {}
-    for key in _CORRELATION_KEYS:
+    for key, default in _CORRELATION_DEFAULTS.items():
         with located(key):
-            settings[f"syserr_{name}_{key}"] = read_size(entry.get(key, WHITE_SHARE))
+            settings[f"syserr_{name}_{key}"] = read_size(entry[key]) if key in entry else default
     return settings
 
 

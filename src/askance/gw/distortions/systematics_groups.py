@@ -8,7 +8,6 @@ import numpy as np
 from askance.errors import InputError, located
 from askance.inference.expressions import quoted
 from askance.inference.systematics_groups import (
-    WHITE_SHARE,
     Dialect,
     Size,
     read_size,
@@ -16,7 +15,7 @@ from askance.inference.systematics_groups import (
 )
 
 # A length in dex, and the share of the variance that is independent from node to node.
-SMOOTH = {"frequency": 0.5, "white": WHITE_SHARE}
+SMOOTH = {"frequency": 0.5, "white": 0.1}
 # The white share bounds the matrix's least eigenvalue, so that its inverse stays accurate.
 _CORRELATION_RANGES = {"frequency": (0.01, 100.0), "white": (0.001, 1.0)}
 _PUNCTUATION = r"""[\s,;()\[\]'"]"""
