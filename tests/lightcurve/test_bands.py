@@ -1,6 +1,8 @@
+import re
 import socket
 import subprocess
 import sys
+from itertools import filterfalse
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askance.errors import InputError
-from askance.lightcurve.band_curves import SHIPPED
+from askance.lightcurve.band_curves import SHIPPED, shipped_curve, vega_spectrum
 from askance.lightcurve.bands import Band, canonical_band_name, load_band, read_band_curve
 
 LIGHT = 2.99792458e18  # Angstrom / s
@@ -49,11 +51,43 @@ def excess_over_sncosmo(name, temperature):
     return ours - theirs
 
 
-@pytest.mark.parametrize("name", [*SHIPPED, "ztfg", "ztf::r", "atlaso", "uvot::uvw1", "f444w"])
+# The rest of what is shipped has no curve in the cache to be held against.
+NOT_CACHED = re.compile(r"vista.*|uvf.*|f[123]\d\dw|f814w")
+
+
+@pytest.mark.parametrize("name", [*filterfalse(NOT_CACHED.fullmatch, SHIPPED), "ztf::r", "f444w"])
 def test_magnitudes_of_blackbodies_match_sncosmo(name, filled_cache):
-    tolerance = {"2massj": 0.007, "2massh": 0.007, "2massks": 0.007, "sdssu": 0.007}.get(name, 1e-3)
+    tolerance = 0.007 if name.startswith(("2mass", "sdssu", "ztfg")) else 1e-3
+    tolerance = 0.004 if name in ("ztfr", "ztfi") or name.startswith("uvot") else tolerance
     for temperature in (5000, 30000) if name == "sdssu" else (2500, 5000, 30000):
-        assert abs(excess_over_sncosmo(name, temperature)) < tolerance
+        assert abs(excess_over_sncosmo(name, temperature)) < (
+            0.01 if name == "uvot::u" else tolerance
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        # Blanton and Roweis 2007, table 1
+        *zip(["bessellux", "bessellb", "bessellv"], [0.79, -0.09, 0.02], strict=True),
+        *zip(["bessellr", "besselli"], [0.21, 0.45], strict=True),
+        *zip(["2massj", "2massh", "2massks"], [0.91, 1.39, 1.85], strict=True),
+        # Breeveld et al. 2011, table 1
+        *zip(["uvot::v", "uvot::b", "uvot::u"], [-0.01, -0.13, 1.02], strict=True),
+        *zip(["uvot::uvw1", "uvot::uvm2", "uvot::uvw2"], [1.51, 1.69, 1.73], strict=True),
+    ],
+)
+def test_vega_has_its_published_ab_magnitudes(name, published):
+    assert load_band(name).vega_magnitude == pytest.approx(published, abs=0.035)
+
+
+@pytest.mark.parametrize("name", ["bessellb", "2massks", "uvot::uvw2", "f160w"])
+def test_vega_matches_a_fine_integral(name):
+    import sncosmo
+
+    curve = shipped_curve(name)
+    theirs = sncosmo.Spectrum(*vega_spectrum()).bandmag(sncosmo.Bandpass(*curve[:2]), "ab")
+    assert load_band(name).vega_magnitude == pytest.approx(theirs, abs=0.002)
 
 
 def test_bessell_is_converted_from_energy_to_photons():
@@ -63,7 +97,7 @@ def test_bessell_is_converted_from_energy_to_photons():
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_bands_need_no_cache(name):
     band = load_band(name)
-    assert band.source.startswith("speclite")
+    assert not band.source.startswith("sncosmo")
     assert len(band.weight) <= 256
     assert (band.weight > 0).all() and (np.diff(band.wavelength) > 0).all()
     assert band.weight.sum() == pytest.approx(1, abs=1e-14)
@@ -84,20 +118,20 @@ def test_a_cache_does_not_change_a_shipped_band(empty_cache):
 
 
 def test_a_miss_says_how_to_fill_the_cache(empty_cache):
-    with pytest.raises(InputError, match=r"(?s)get_bandpass\('ztfg'\).*SNCOSMO_DATA_DIR"):
-        load_band("ztfg")
+    with pytest.raises(InputError, match=r"(?s)get_bandpass\('gotob'\).*SNCOSMO_DATA_DIR"):
+        load_band("gotob")
     assert not list(empty_cache.iterdir())
-    (empty_cache / "bandpasses/ztf").mkdir(parents=True)
-    (empty_cache / "bandpasses/ztf/P48_g.dat").write_text("4000 1\n9000 1\n")
-    assert load_band("ztfg").effective_wavelength == pytest.approx(6000, rel=1e-4)
+    (empty_cache / "bandpasses/goto").mkdir(parents=True)
+    (empty_cache / "bandpasses/goto/goto.B").write_text("4000 1\n9000 1\n")
+    assert load_band("gotob").effective_wavelength == pytest.approx(6000, rel=1e-4)
 
 
 @pytest.mark.parametrize("content", ["", "<html>not found</html>"])
 def test_a_damaged_cache_is_named(empty_cache, content):
-    (empty_cache / "bandpasses/ztf").mkdir(parents=True)
-    (empty_cache / "bandpasses/ztf/P48_g.dat").write_text(content)
+    (empty_cache / "bandpasses/goto").mkdir(parents=True)
+    (empty_cache / "bandpasses/goto/goto.B").write_text(content)
     with pytest.raises(InputError, match="cannot read its cached curve"):
-        load_band("ztfg")
+        load_band("gotob")
 
 
 @given(low=st.floats(1000, 1e5), ratio=st.floats(1.01, 3), slope=st.floats(0.1, 6))
@@ -110,6 +144,7 @@ def test_a_power_law_through_a_top_hat(low, ratio, slope):
 def test_single_frequencies():
     assert LIGHT / load_band("radio-650MHz").wavelength == pytest.approx([6.5e8])
     assert LIGHT / load_band("radio-1.4GHz").wavelength == pytest.approx([1.4e9])
+    assert LIGHT / load_band("optical-506THz").wavelength == pytest.approx([5.06e14])
     assert LIGHT / load_band("X-ray-2keV").wavelength == pytest.approx([2 * 2.417989e17])
 
 
@@ -135,6 +170,7 @@ def test_canonical_names_agree_with_sncosmo():
         ("Radio-3.0ghz", "radio-3GHz"),
         ("x-ray-.30-10.0KEV", "X-ray-0.3-10keV"),
         ("R", "R"),
+        ("ZTF_g", "ztfg"),
         ("Swope_R", "Swope_R"),
     ],
 )

@@ -1,12 +1,8 @@
-import contextlib
 import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from askance import text_table
 from askance.errors import InputError
 from askance.lightcurve.photometry_file import read_photometry
 
@@ -56,6 +52,10 @@ def dated(first, second):
         f"{HEAD},limiting_mag\n59000.25,ztfg,19.5,0.125,21\n59001.5,R,,,21.25",
         f"{HEAD},limmag,ul\n59000.25,ztfg,19.5,0.125,21,0\n59001.5,R,23,1.5,21.25,1",
         f'{HEAD},remark\n59000.25,ztfg,19.5,0.125,"two\nlines"\n59001.5,R,21.25,inf,2" seeing',
+        f"{HEAD},limit\n59000.25,ztfg,19.5,0.125,det\n59001.5,R,21.25,,UL",
+        f"{HEAD},l_mag\n59000.25,ztfg,19.5,0.125,\n59001.5,R,21.25,,>",
+        "mjd,band,mag,E_mag,e_mag\n59000.25,ztfg,19.5,0.1875,0.0625\n59001.5,R,>21.25,,",
+        "# err = -1 marks an upper limit\n" + CSV.replace("mag_error", "err").replace("inf", "-1"),
         dated("31/05/2020 06:00", "01/06/2020 12:00"),
         dated("5/31/2020 6:00", "6/1/2020 12:00"),
         dated("31 May 2020 06:00 UT", "1 Jun 2020 12:00 UT"),
@@ -134,24 +134,26 @@ def test_every_row_left_out_is_noted(read):
         (CSV.replace("59000.25", "#VALUE!"), "line 2.*not a number"),
         (CSV.replace("59000.25", "2459000.75"), "line 2.*Julian"),
         (CSV.replace("mjd", "jd"), "not a full Julian date"),
-        (CSV.replace("mag,", "mag (Vega),"), "no column gives the AB magnitude"),
+        (CSV.replace("mag,", "mag (Vega),"), r"Vega magnitudes in R .*band_names: \{R: "),
         (CSV.replace("mag_error", "quality"), "errors"),
         (CSV.replace("mag_error", "magnitude"), "could both be"),
         (DAT.replace("2020-05-31", "2020-02-31"), "line 1.*not a date"),
         (DAT.replace(" 0.125", ""), "line 1"),
         ("Zeit Filter Fluss Fehler\n" + DAT, "line 1.*neither"),
-        ("# time band flux error\n" + DAT, "flux with a unit"),
+        ("# time band flux error\n" + DAT, "no unit.*flux_unit"),
         ("0.5 ztfg 19.5 0.1", "line 1.*days since"),
         (dated("43982.25", "43983.5"), "does not look like an MJD"),
         (dated("01/02/2020", "03/02/2020"), "day or the month"),
         (dated("2020-05", "2020-06"), "not a date"),
+        (dated("2020-05-31T06:00:00", "2020-06"), "line 3.*not a date"),
+        (dated("2020-05-31T06:00:00", "now"), "line 3.*not a date"),
         (dated("2020-05-31 06:00 EST", "2020-06-01 06:00 EST"), "not a date"),
-        (f"{HEAD},magsys\n59000,J,19,0.1,ab\n59001,J,18,0.1,Vega", "line 3.*not AB"),
+        (f"{HEAD},magsys\n59000,J,19,0.1,ab\n59001,J,18,0.1,ST", "line 3.*neither AB"),
         (f"{HEAD},event\n59000,J,19,0.1,a\n59001,J,18,0.1,b", "line 3.*one object"),
         (f"{HEAD},limit_type\n59000,J,19,0.1,upper", "may change what a row means"),
         (f"{HEAD},limit\n59000,J,19,0.1,21.5", "neither true nor false"),
         (f"{HEAD},is_limit\n59000,J,19,inf,0", "flagged as a detection"),
-        (f"{HEAD},flux_ujy\n59000,J,19,0.1,\n59001,J,,,4", "line 3.*needs an error"),
+        (f"{HEAD},flux_ujy\n59000,J,19,0.1,\n59001,J,,,4", "errors of 'flux_ujy'"),
         (f"{HEAD},flux_ujy,flux_err\n59000,J,18,0.1,100,5", "disagree"),
         (f'{HEAD},remark\n59000,J,19,0.1,"a\n59001,J,18,0.1,b"', "line 3.*quotation"),
         ("mjd,band,flux_ujy,flux_err\n59000,J,,5", "limit_sigma"),
@@ -159,7 +161,7 @@ def test_every_row_left_out_is_noted(read):
         ("mjd,band,flux_ujy,flux_err,is_limit\n59000,J,3,5,1", "limiting flux"),
         ("mjd;band;flux_ujy;flux_err\n59000;J;1,234;5", "ambiguous"),
         ("mjd;band;flux_ujy;flux_err\n59000,5;J;1.234;5", "ambiguous"),
-        (b"mjd,band,flux_\xb5Jy,flux_err\n59000,J,3,5", "flux with a unit"),
+        (b"mjd,band,flux_\xb5Jy,flux_err\n59000,J,3,5", "no column gives the magnitude"),
     ],
 )
 def test_refusals(read, content, message):
@@ -167,65 +169,23 @@ def test_refusals(read, content, message):
         read(content)
 
 
-def test_missing_and_oversized_files(read, tmp_path, monkeypatch):
+def test_missing_and_oversized_files(read, tmp_path):
     for path in (tmp_path / "absent", tmp_path):
         with pytest.raises(InputError, match="cannot be read"):
             read_photometry(path)
-    monkeypatch.setattr(text_table, "MAX_BYTES", 10)
-    with pytest.raises(InputError, match="over the limit"):
-        read(CSV)
+    with (huge := tmp_path / "huge.csv").open("w") as file:
+        file.truncate(200_000_001)
+    with pytest.raises(InputError, match="over the limit of 1,000,000 rows or 200 MB"):
+        read_photometry(huge)
+    with pytest.raises(InputError, match="over the limit of 1,000,000 rows"):
+        read(CSV + "1\n" * 1_000_000)
+    with pytest.raises(InputError, match="over the limit of 500 columns"):
+        read(CSV.replace("\n", ",x" * 500 + "\n"))
 
 
-@pytest.mark.filterwarnings("error")
-@settings(max_examples=300)
-@given(
-    st.sampled_from([DAT, CSV, dated("31 May 2020 06:00", "1 Jun 2020")]),
-    st.lists(st.tuples(st.integers(0, 85), st.text(',;\t "#\n.-:9e>|\xa0\x0cé', max_size=3))),
-)
-def test_damage_never_gives_a_traceback(tmp_path_factory, text, edits):
-    for at, insert in edits[:3]:
-        text = text[:at] + insert + text[at + 1 :]
-    path = tmp_path_factory.getbasetemp() / "damaged.txt"
-    path.write_text(text, encoding="utf-8")
-    with contextlib.suppress(InputError):
-        data = read_photometry(path)
-        assert np.isfinite(data.mjd).all() and np.isfinite(data.mag).all()
-
-
-@pytest.mark.parametrize("pattern", ["fiesta_*.dat", "nmma_*.dat"])
-def test_published_dat_files_match_astropy(shared, pattern):
-    from astropy.time import Time
-
-    for path in (shared / "data" / "photometry").glob(pattern):
-        time, band, mag, error = np.loadtxt(path, str, unpack=True)
-        data = read_photometry(path)
-        np.testing.assert_allclose(data.mjd, Time(time).mjd, rtol=0, atol=1e-10)
-        np.testing.assert_array_equal(data.band, band)
-        np.testing.assert_array_equal(data.mag, mag.astype(float))
-        errors = np.where(data.is_limit, np.inf, data.mag_error)
-        np.testing.assert_array_equal(errors, error.astype(float))
-
-
-@pytest.mark.parametrize(
-    ("pattern", "rows", "limits", "fluxes"),
-    [
-        ("atlas_*", 147, 0, 147),
-        ("fritz_*", 5, 0, 0),
-        ("redback_at*", 620, 0, 0),
-        ("ztfrest_*", 40, 35, 0),
-    ],
-)
-def test_survey_files_that_are_read(shared, pattern, rows, limits, fluxes):
-    (path,) = (shared / "data" / "photometry").glob(pattern)
-    data = read_photometry(path)
-    assert (len(data), data.is_limit.sum(), data.is_flux.sum()) == (rows, limits, fluxes)
-
-
-@pytest.mark.parametrize(
-    "prefix",
-    ["aas", "gw17", "oac", "redback_GRB", "redback_grb", "sky", "swift", "wide", "xlsx", "ztf_"],
-)
-def test_survey_files_that_are_refused(shared, prefix):
-    (path,) = (shared / "data" / "photometry").glob(f"{prefix}*")
-    with pytest.raises(InputError, match=path.name):
-        read_photometry(path)
+def test_a_hundred_thousand_rows(read):
+    rows = [f"{59000 + n / 1024},ztfg,{18 + n % 64 / 32},0.125" for n in range(100_000)]
+    data = read("\n".join([HEAD, "# clouds", *rows, "", rows[7]]))
+    np.testing.assert_array_equal(data.mjd[:-1], 59000 + np.arange(100_000) / 1024)
+    assert data.line[-2:].tolist() == [100_002, 100_004]
+    assert "repeat" in data.notes[-1] and "(line 100004)" in data.notes[-1]

@@ -1,6 +1,7 @@
-"""Where transmission curves come from: speclite's files, sncosmo's cache, or the user."""
+"""Where transmission curves come from: installed files, sncosmo's cache, or the user."""
 
 import re
+from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from askance.errors import InputError, suggest
-from askance.text_table import (
-    TextFile,
-)
+from askance.text_table import TextFile
 
-SHIPPED = {
+SURVEY_CURVES = Path(__file__).parent / "curves" / "survey_bands.npz"
+_SPECLITE = {
     **{f"ps1::{letter}": f"panstarrs-{letter}" for letter in "grizyw"},
     **{f"sdss{letter}": f"sdss2010-{letter}" for letter in "ugriz"},
     **{f"lsst{letter}": f"lsst2016-{letter}" for letter in "ugrizy"},
@@ -21,6 +21,23 @@ SHIPPED = {
     **{f"bessell{letter.lower()}": f"bessell-{letter}" for letter in "BVRI"},
     "bessellux": "bessell-U",
 }
+_SEDPY = {
+    **{f"uvot::uv{name}": f"uvot_{name}" for name in ("w1", "w2", "m2")},
+    **{f"f{n}w": f"acs_wfc_f{n}w" for n in (435, 475, 555, 606, 625, 775, 814)},
+    "f850lp": "acs_wfc_f850lp",
+    **{f"f{n}w": f"wfc3_uvis_f{n}w" for n in (225, 275, 336, 390)},
+    **{f"uvf{n}w": f"wfc3_uvis_f{n}w" for n in (475, 555, 606, 814)},
+    **{f"f{n}w": f"wfc3_ir_f{n}w" for n in (105, 110, 125, 140, 160)},
+    **{f"vista::{name.lower()}": f"vista_vircam_{name}" for name in ("Z", "Y", "J", "H", "Ks")},
+}
+_SURVEYS = {
+    **{f"ztf{letter}": "ZTF's filter and CCDs" for letter in "gri"},
+    **{f"atlas{letter}": "ATLAS, from the SVO" for letter in "co"},
+    **{f"uvot::{letter}": "Swift UVOT, from the SVO" for letter in "ubv"},
+}
+SHIPPED = (*_SPECLITE, *_SEDPY, *_SURVEYS)
+# sncosmo ends a curve where it falls below this share of its peak, and its names mean that curve.
+_FAINTEST_WING = 1e-3
 _ANGSTROMS_PER_UNIT = {
     r"[aåÅ]ngstr[oö]e?ms?|AA|Å|(?<=[(\[])A(?=[)\]])": 1.0,
     r"nm|nanomet(?:er|re)s?": 10.0,
@@ -38,17 +55,45 @@ class Curve(NamedTuple):
 
 
 def shipped_curve(name: str) -> Curve:
-    """Reads speclite's file directly, because importing speclite takes seconds."""
-    package = find_spec("speclite")
+    if name in _SPECLITE:
+        return _speclite_curve(name)
+    if name in _SEDPY:
+        path = _data_of("sedpy") / "filters" / f"{_SEDPY[name]}.par"
+        wavelength, response = np.loadtxt(path, unpack=True, encoding="utf-8")
+        source = f"sedpy {version('astro-sedpy')}, {_SEDPY[name]}"
+    else:
+        with np.load(SURVEY_CURVES) as curves:
+            (wavelength, response), source = curves[name.replace(":", "_")], _SURVEYS[name]
+    first, last = np.flatnonzero(response > _FAINTEST_WING * response.max())[[0, -1]]
+    kept = slice(max(first - 1, 0), last + 2)
+    return Curve(wavelength[kept], response[kept], source)
+
+
+@cache
+def vega_spectrum() -> tuple[np.ndarray, np.ndarray]:
+    """CALSPEC's Vega: Angstrom, and erg/s/cm2/Angstrom."""
+    from astropy.io import fits
+
+    spectrum = fits.getdata(_data_of("sedpy") / "alpha_lyr_stis_011.fits")
+    return np.array(spectrum["WAVELENGTH"], float), np.array(spectrum["FLUX"], float)
+
+
+def _data_of(name: str) -> Path:
+    """A package's files are read directly, because importing it takes seconds."""
+    package = find_spec(name)
     if package is None or package.origin is None:
-        raise ModuleNotFoundError("speclite is not installed", name="speclite")
-    path = Path(package.origin).parent / "data" / "filters" / f"{SHIPPED[name]}.ecsv"
+        raise ModuleNotFoundError(f"{name} is not installed", name=name)
+    return Path(package.origin).parent / "data"
+
+
+def _speclite_curve(name: str) -> Curve:
+    path = _data_of("speclite") / "filters" / f"{_SPECLITE[name]}.ecsv"
     text = path.read_text(encoding="utf-8")
     (unit,) = re.findall(r"\{name: wavelength, unit: (\w+)", text)
     rows = [line for line in text.splitlines() if not line.startswith("#")]
     wavelength, response = np.loadtxt(rows[1:], unpack=True)
     wavelength *= {"Angstrom": 1, "nm": 10}[unit]
-    source = f"speclite {version('speclite')}, {SHIPPED[name]}"
+    source = f"speclite {version('speclite')}, {_SPECLITE[name]}"
     if name.startswith("bessell"):
         # Bessell (1990) tabulates the response per unit energy.
         return Curve(wavelength, response / wavelength, f"{source}, converted to per photon")

@@ -20,15 +20,17 @@ _MAX_NODES = 256
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _RADIO = re.compile(rf"radio-{_NUMBER}([MG])Hz", re.IGNORECASE)
 _X_RAY = re.compile(rf"X-ray-{_NUMBER}(?:-{_NUMBER})?keV", re.IGNORECASE)
-_BARE_LETTER = re.compile(r"[A-Za-z](_?[sScCp]|['*])?")
+_OPTICAL = re.compile(rf"optical-{_NUMBER}THz", re.IGNORECASE)
+_BARE_LETTER = re.compile(r"[A-Za-z](_?[sScCp]|['*])?|(?i:uv[wm][12])")
 # sncosmo ignores case, but a user's own `Swope_R` and `Swope_r` are two bands.
 _SNCOSMO_NAME = re.compile(
     r"\w+::\w+|(uv|nic)?f\d{3,4}[a-z]{0,2}|kepler|tess|ultrasat|bessellux|2massks|euclidvis"
     r"|(bessell|des|sdss|lsst|ztf|atlas|2mass|goto|skymapper|euclid|csp)[a-z]"
-    r"|csp([hjy][sd]|v\d{4})",
+    r"|csp([hjy][sd]|v\d{4})|ztf_[gri]",
     re.IGNORECASE,
 )
 _ALIASES = {
+    **{f"ztf_{letter}": f"ztf{letter}" for letter in "gri"},
     **{f"sdss::{letter}": f"sdss{letter}" for letter in "ugriz"},
     **{f"acswf::{name}": name for name in ("f606w", "f775w", "f850lp")},
     **{f"nicmos2::{name}": f"nic{name}" for name in ("f110w", "f160w")},
@@ -57,6 +59,18 @@ class Band:
     def effective_wavelength(self) -> float:
         return float(np.exp(self.weight @ np.log(self.wavelength)))
 
+    @property
+    def vega_magnitude(self) -> float:
+        """Vega's AB magnitude, which is what a Vega magnitude lacks."""
+        wavelength, flux = band_curves.vega_spectrum()
+        if len(self.wavelength) < 2 or not 1000 < self.wavelength[0] < self.wavelength[-1] < 3e5:
+            raise InputError(f"band {self.name!r} has no Vega magnitudes: it is not a filter.")
+        # Vega's lines are narrower than the steps between nodes, so each node takes a mean.
+        steps = np.gradient(np.log(self.wavelength)).clip(max=4 * _NODE_SPACING)
+        fine = self.wavelength[:, None] * np.exp(steps[:, None] * np.linspace(-0.48, 0.48, 25))
+        f_nu = (np.interp(fine, wavelength, flux) * fine**2).mean(axis=1) / (_ANGSTROM_GHZ * 1e9)
+        return float(-2.5 * np.log10(self.weight @ f_nu) - 48.6)
+
     @classmethod
     def from_curve(
         cls, name: str, wavelength: ArrayLike, transmission: ArrayLike, source: str = "arrays"
@@ -76,12 +90,15 @@ def load_band(name: str) -> Band:
         if x_ray[2] is None:
             return _monochromatic(name, _ANGSTROM_KEV, float(x_ray[1]))
         return _energy_range(name, float(x_ray[1]), float(x_ray[2]))
+    if optical := _OPTICAL.fullmatch(canonical):
+        return _monochromatic(name, _ANGSTROM_GHZ / 1000, float(optical[1]))
     if canonical in band_curves.SHIPPED:
         return Band.from_curve(name, *band_curves.shipped_curve(canonical))
     if _BARE_LETTER.fullmatch(canonical):
         raise InputError(
             f"band {name!r} is ambiguous: several instruments have a filter of that name. Say "
-            f"which in the run file, as in `photometry.band_names: {{{name}: {_example(name)}}}`, "
+            "which in the run file, as in "
+            f"`photometry.band_names: {{{name}: {likely_band(name)}}}`, "
             f"or give its curve with `photometry.band_curves: {{{name}: FILE}}`."
         )
     if re.search(r"^radio|^x-?ray|(hz|kev)$", canonical, re.IGNORECASE):
@@ -109,16 +126,43 @@ def canonical_band_name(name: str) -> str:
         return f"radio-{_decimal(float(radio[1]) / (1000 if radio[2] in 'Mm' else 1))}GHz"
     if x_ray := _X_RAY.fullmatch(name):
         return f"X-ray-{'-'.join(_decimal(float(kev)) for kev in x_ray.groups() if kev)}keV"
+    if optical := _OPTICAL.fullmatch(name):
+        return f"optical-{_decimal(float(optical[1]))}THz"
     if _SNCOSMO_NAME.fullmatch(name):
         return _ALIASES.get(name.lower(), name.lower())
     return name
 
 
-def _decimal(value: float) -> str:
-    return np.format_float_positional(value, precision=12, fractional=False, trim="-")
+def band_at(hertz: float) -> str:
+    """The name of one frequency, to six figures."""
+    if hertz < 1e12:
+        return f"radio-{_decimal(hertz / 1e9, 6)}GHz"
+    kev = hertz / 1e9 * _ANGSTROM_KEV / _ANGSTROM_GHZ
+    return (
+        f"optical-{_decimal(hertz / 1e12, 6)}THz" if kev < 0.1 else f"X-ray-{_decimal(kev, 6)}keV"
+    )
 
 
-def _example(bare_name: str) -> str:
+def x_ray_width(name: str) -> float | None:
+    """The width in Hz of a range such as X-ray-0.3-10keV."""
+    if (x_ray := _X_RAY.fullmatch(name)) and x_ray[2] and float(x_ray[2]) > float(x_ray[1]):
+        return (float(x_ray[2]) - float(x_ray[1])) * 1e9 * _ANGSTROM_GHZ / _ANGSTROM_KEV
+    return None
+
+
+def is_bare(name: str) -> bool:
+    """Whether it names a filter, such as g or Ks, but no instrument."""
+    return _BARE_LETTER.fullmatch(name) is not None
+
+
+def _decimal(value: float, figures: int = 12) -> str:
+    return np.format_float_positional(value, precision=figures, fractional=False, trim="-")
+
+
+def likely_band(bare_name: str) -> str:
+    """An example for a message, and never a reading."""
+    if bare_name.lower().startswith("uv"):
+        return f"uvot::{bare_name.lower()}"
     examples = {"u": "sdssu", "U": "bessellux", "K": "2massks", "c": "atlasc", "o": "atlaso"}
     examples |= {letter: f"bessell{letter.lower()}" for letter in "BVRI"}
     examples |= {letter: f"2mass{letter.lower()}" for letter in "JH"}

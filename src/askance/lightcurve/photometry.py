@@ -3,23 +3,33 @@
 import csv
 import io
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askance.errors import InputError
-from askance.lightcurve.photometry_times import JD_MINUS_MJD, LARGEST_MJD, to_mjd
+from askance.errors import InputError, suggest
+from askance.lightcurve.photometry_checks import PLACEHOLDER_MAG, PLACEHOLDER_MAG_ERROR, check_rows
+from askance.lightcurve.photometry_times import to_mjd
+from askance.lightcurve.repeats import with_repeats_settled
 from askance.text_table import name_lines
 
-__all__ = ["MICROJANSKY_ZERO_POINT", "Photometry", "to_mjd"]
+__all__ = [
+    "MICROJANSKY_ZERO_POINT",
+    "PLACEHOLDER_MAG",
+    "PLACEHOLDER_MAG_ERROR",
+    "Photometry",
+    "to_mjd",
+]
 
 MICROJANSKY_ZERO_POINT = 23.9
-# Catalogues write 99 and 9.99 where they have no value.
-PLACEHOLDER_MAG = 90.0
-PLACEHOLDER_MAG_ERROR = 9.0
-# A spreadsheet would run such text as a formula; a leading apostrophe prevents that.
-FORMULA = re.compile(r"'*[-=+@]")
+# A spreadsheet would run such text as a formula; a leading apostrophe prevents that. In many
+# countries it also starts a cell at a semicolon.
+FORMULA = re.compile(r"""(?:^|(?<=;))(?=['" ]*[-=+@])""")
+ESCAPED_FORMULA = re.compile(r"""(?:^|(?<=;))'(?=['" ]*[-=+@])""")
+_IN_MEMORY = re.compile(r"(arrays|table)( \d+)?")
+_HOW_TO_MARK = "If it is an upper limit, give the error as inf, or 1 under is_limit."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +41,8 @@ class Photometry:
     - a flux, which may be negative: `flux_ujy` and `flux_error_ujy`.
 
     `line` is each row's line in the file `source`, or its number, from 1. `notes` tell of rows
-    left out and assumptions made.
+    left out and assumptions made. `lacks_system` marks magnitudes that may as well be Vega as AB.
+    Rows joined from several sources have each its own in `origin`.
     """
 
     mjd: np.ndarray
@@ -45,6 +56,12 @@ class Photometry:
     line: np.ndarray
     source: str
     notes: tuple[str, ...] = ()
+    lacks_system: np.ndarray | None = None
+    origin: np.ndarray | None = None
+
+    @property
+    def is_from_file(self) -> bool:
+        return not _IN_MEMORY.fullmatch(self.source)
 
     @property
     def is_flux(self) -> np.ndarray:
@@ -54,9 +71,49 @@ class Photometry:
         return len(self.mjd)
 
     def select(self, keep: ArrayLike) -> "Photometry":
+        return replace(self, **{k: x[np.asarray(keep)] for k, x in self._arrays().items()})
+
+    def lines(self, rows: np.ndarray) -> str:
+        """These rows as a message names them, with their sources if there are several."""
+        if self.origin is None:
+            return name_lines(self.line[rows], "line" if self.is_from_file else "row")
+        sources = dict.fromkeys(self.origin[rows].tolist())
+        parts = {x: replace(self, source=x, origin=None) for x in sources}
+        return "; ".join(
+            f"{x}, {part.lines(rows & (self.origin == x))}" for x, part in parts.items()
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> "Photometry":
+        written, place = np.unique(self.band, return_inverse=True)
+        check_renaming(names, written.tolist())
+        return replace(self, band=np.array([names.get(x, x) for x in written.tolist()])[place])
+
+    @classmethod
+    def join(cls, parts: Sequence["Photometry"], repeats: str | None = None) -> "Photometry":
+        """The rows of several sources. `repeats="drop"` leaves out those that two of them share."""
+        if len(parts) < 2:
+            if not parts:
+                raise InputError("there are no measurements.")
+            return parts[0]
+        names = [x.source if x.is_from_file else f"{x.source} {n}" for n, x in enumerate(parts, 1)]
+        whole = [
+            replace(
+                x,
+                origin=np.full(len(x), name, object) if x.origin is None else x.origin,
+                lacks_system=np.zeros(len(x), bool) if x.lacks_system is None else x.lacks_system,
+            )
+            for x, name in zip(parts, names, strict=True)
+        ]
+        columns = {k: np.concatenate([x._arrays()[k] for x in whole]) for k in whole[0]._arrays()}
+        notes = [
+            f"{name}: {x}" for part, name in zip(parts, names, strict=True) for x in part.notes
+        ]
+        joined = cls(source=", ".join(names), notes=tuple(notes), **columns)
+        return with_repeats_settled(joined, repeats, across_sources=True)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: value for name, value in columns.items() if isinstance(value, np.ndarray)}
-        return replace(self, **{name: value[np.asarray(keep)] for name, value in arrays.items()})
+        return {name: value for name, value in columns.items() if isinstance(value, np.ndarray)}
 
     @classmethod
     def from_arrays(
@@ -70,7 +127,6 @@ class Photometry:
         flux_error_ujy: ArrayLike | None = None,
         is_limit: ArrayLike | None = None,
         limit_sigma: ArrayLike | None = None,
-        line: np.ndarray | None = None,
     ) -> "Photometry":
         """Checked photometry. One value stands for all rows; an infinite error marks a limit.
 
@@ -98,12 +154,16 @@ class Photometry:
             flux_error_ujy=flux_error,
             is_limit=(flag == 1) | np.isposinf(mag_error) | np.isposinf(flux_error),
             limit_sigma=_column("limit_sigma", limit_sigma, count),
-            line=np.arange(1, count + 1) if line is None else line,
+            line=np.arange(1, count + 1),
             source="arrays",
         )
-        word = "row" if line is None else "line"
-        _check(given, word)
-        return _with_repeats_noted(_with_limits_as_magnitudes(given), word)
+        if unusable := [name for name in set(given.band.tolist()) if not is_band_name(name)]:
+            rows = np.isin(given.band, unusable)
+            raise InputError(
+                f"{given.lines(rows)}: the band {given.band[rows][0].item()!r} is blank or has "
+                "unreadable characters. Name it."
+            )
+        return with_repeats_settled(checked(given, _HOW_TO_MARK), None)
 
     def to_csv(self) -> str:
         """CSV that reads back as the same data. A limit's flux error carries its significance."""
@@ -113,12 +173,29 @@ class Photometry:
             ["" if cell == "nan" else cell for cell in map(repr, column.tolist())]
             for column in (self.mjd, self.mag, self.mag_error, self.flux_ujy, flux_error)
         )
-        band = [f"'{name}" if FORMULA.match(name) else name for name in self.band.tolist()]
+        band = [FORMULA.sub("'", name) for name in self.band.tolist()]
         text = io.StringIO()
         text.write("mjd,band,mag,mag_error,flux_ujy,flux_error_ujy,is_limit\n")
         rows = zip(mjd, band, *values, self.is_limit.astype(int).tolist(), strict=True)
         csv.writer(text, lineterminator="\n").writerows(rows)
         return text.getvalue()
+
+
+def is_band_name(name: str) -> bool:
+    return bool(name) and name.isprintable() and "\ufffd" not in name
+
+
+def check_renaming(names: Mapping[str, str], written: Sequence[str]) -> None:
+    for name, full_name in names.items():
+        # ATLAS's tables give c and o their full names themselves.
+        if name not in written and not (full_name in written and name in ("c", "o")):
+            raise InputError(f"the data have no band {name!r}. {suggest(name, written)}")
+
+
+def checked(data: Photometry, how_to_mark: str) -> Photometry:
+    """With every limit as a magnitude. Refuses a row that is none of the three kinds."""
+    check_rows(data, how_to_mark)
+    return _with_limits_as_magnitudes(data)
 
 
 def to_flux(mag: np.ndarray) -> np.ndarray:
@@ -147,73 +224,6 @@ def _column(name: str, values: ArrayLike | None, count: int) -> np.ndarray:
     return np.broadcast_to(array, count).copy()
 
 
-def _check(data: Photometry, word: str) -> None:
-    def refuse(bad: np.ndarray, values: np.ndarray, message: str) -> None:
-        if bad.any():
-            where = name_lines(data.line[bad], word)
-            raise InputError(f"{where}: {message.format(values[bad][0].item())}")
-
-    mag, error, flux, noise = data.mag, data.mag_error, data.flux_ujy, data.flux_error_ujy
-    has_mag, limit, sigma = ~np.isnan(mag), data.is_limit, data.limit_sigma
-    mark_limit = "If it is an upper limit, give the error as inf, or 1 under is_limit."
-    refuse(
-        ~(np.abs(data.mjd) < LARGEST_MJD),
-        data.mjd,
-        f"the time {{}} is not an MJD. From a Julian date, subtract {JD_MINUS_MJD}.",
-    )
-    unusable = [n for n in set(data.band.tolist()) if not (n and n.isprintable()) or "\ufffd" in n]
-    refuse(
-        np.isin(data.band, unusable),
-        data.band,
-        "the band {!r} is blank or has unreadable characters. Name it, in UTF-8.",
-    )
-    refuse(has_mag & data.is_flux, mag, "there is both a magnitude ({}) and a flux. Give one.")
-    refuse(
-        ~has_mag & ~data.is_flux,
-        mag,
-        "there is no magnitude and no flux. Give one, or remove the row.",
-    )
-    refuse(
-        mag >= PLACEHOLDER_MAG,
-        mag,
-        "the magnitude {} is a placeholder. Give the limiting magnitude, with the error inf or "
-        "under limiting_mag, or remove the row.",
-    )
-    refuse(
-        mag <= 0,
-        mag,
-        "the magnitude {} is a placeholder, an absolute magnitude or a negative flux. Give an "
-        "apparent AB magnitude, or the flux as flux_ujy, or remove the row.",
-    )
-    refuse((error < 0) & ~limit, error, f"the magnitude error {{}} is negative. {mark_limit}")
-    refuse((noise < 0) & ~limit, noise, f"the flux error {{}} is negative. {mark_limit}")
-    refuse(
-        has_mag & ~limit & np.isnan(error), mag, f"the magnitude {{}} has no error. {mark_limit}"
-    )
-    refuse(
-        has_mag & ~limit & (error >= PLACEHOLDER_MAG_ERROR),
-        error,
-        f"the magnitude error {{}} is no measurement. {mark_limit}",
-    )
-    refuse(np.isinf(flux), flux, "the flux is {}. Give a finite flux, or remove the row.")
-    refuse(
-        data.is_flux & ~limit & ~(noise > 0),
-        flux,
-        f"the flux {{}} needs an error above zero. {mark_limit}",
-    )
-    refuse(
-        limit & ((flux <= 0) | (np.isfinite(noise) & (flux < 2 * noise))),
-        flux,
-        "the flux {} is marked as a limit, but is not well above zero, given its error. "
-        "Give the limiting flux, or unmark the row to fit it as a measured flux.",
-    )
-    refuse(
-        limit & ((sigma <= 0) | np.isinf(sigma)),
-        sigma,
-        "limit_sigma is {}. Give the limit's significance, such as 3 or 5, or leave it blank.",
-    )
-
-
 def _with_limits_as_magnitudes(data: Photometry) -> Photometry:
     limit, mag, sigma = data.is_limit, data.mag.copy(), data.limit_sigma.copy()
     as_flux = limit & data.is_flux
@@ -230,14 +240,3 @@ def _with_limits_as_magnitudes(data: Photometry) -> Photometry:
         flux_error_ujy=np.where(is_flux, noise, np.nan),
         limit_sigma=np.where(limit, sigma, np.nan),
     )
-
-
-def _with_repeats_noted(data: Photometry, word: str) -> Photometry:
-    keys = (data.band, np.where(data.is_flux, data.flux_ujy, data.mag), data.mjd)
-    order = np.lexsort(keys)
-    same = np.all([key[order][1:] == key[order][:-1] for key in keys], axis=0)
-    if not same.any():
-        return data
-    where = name_lines(np.sort(data.line[order[1:][same]]), word)
-    note = f"Rows that repeat an earlier time, band and value were kept, and count again ({where})."
-    return replace(data, notes=(note,))

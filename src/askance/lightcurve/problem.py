@@ -18,16 +18,18 @@ from askance.inference.parameters import Ranges
 from askance.inference.priors import Priors
 from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit
-from askance.lightcurve.bands import Band
+from askance.lightcurve.bands import Band, is_bare
 from askance.lightcurve.catalogue import ModelLike, load_model
 from askance.lightcurve.correlation import bind_correlation
 from askance.lightcurve.likelihood import PhotometryLikelihood, by_kind
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.parameters import resolve_parameters, split_priors
 from askance.lightcurve.photometry import Photometry
+from askance.lightcurve.photometry_file import read_tables
 from askance.lightcurve.photometry_times import to_mjd
 from askance.lightcurve.prior_files import merge_priors
-from askance.lightcurve.selection import Spellings, detection_limits, select, where
+from askance.lightcurve.reading.band_column import BandMeanings
+from askance.lightcurve.selection import Spellings, detection_limits, open_systems, select, where
 from askance.lightcurve.systematics import bind_systematics
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
@@ -37,7 +39,7 @@ MOST_ROWS = 20_000
 
 @in_float64
 def photometry_problem(
-    photometry: Photometry,
+    photometry: Any,
     model: ModelLike,
     priors: Mapping[str, Any],
     *,
@@ -53,6 +55,7 @@ def photometry_problem(
 ) -> Problem:
     """The arguments mean what the run file's keys of the same names do.
 
+    `photometry` is a `Photometry`, or whatever `read_photometry` reads with no other keys.
     `file_priors` are the entries of a `.prior` file, which `priors` override.
     """
     with located("model_error"):
@@ -68,6 +71,10 @@ def photometry_problem(
             if np.shape(time_range) != (2,):
                 raise InputError("give two times in days, as in [0.3, 10].")
             time_range = as_number(time_range[0], "a time"), as_number(time_range[1], "a time")
+    if not isinstance(photometry, Photometry):
+        photometry = read_tables(
+            photometry, trigger, BandMeanings(band_names or {}, band_curves or {})
+        )
     spelling = Spellings(photometry.band.tolist(), band_names or {})
     with located("photometry.bands"):
         bands = None if bands is None else [spelling(name) for name in bands]
@@ -104,6 +111,11 @@ def photometry_problem(
         )
     parameters = resolve_parameters(stated, ties_redshift, model, rows, bound_systematics)
     _check_bands(model, rows, data)
+    if doubt := open_systems(data):
+        # A user's function may be written for the magnitudes as they are.
+        if model.is_physical:
+            raise InputError(doubt)
+        notes.append(Finding("warning", doubt))
     with located("model"):
         bound = model.bind(rows, parameters.model_ranges)
     _check_reach(model, rows, data, parameters.ranges)
@@ -192,9 +204,15 @@ def _frozen(problem: Problem, term: PhotometryTerm, error: ModelError) -> Proble
 
 def _check_bands(model: LightCurveModel, rows: Rows, data: Photometry) -> None:
     """Refuse a band that the model cannot find, and say where the data use it."""
-    for name, band in dict(zip(rows.names, rows.band, strict=True)).items():
-        with located(where(data, data.band == name)):
+    bands = dict(zip(rows.names, rows.band, strict=True))
+    bare = [name for name, band in bands.items() if isinstance(band, str) and is_bare(name)]
+    for name, band in bands.items():
+        try:
             model.check_band(band)
+        except InputError as error:
+            others = ", ".join(x for x in bare if x != name and name in bare)
+            also = f" The same holds for {others}." if others else ""
+            raise InputError(f"{where(data, data.band == name)}: {error}{also}") from None
 
 
 def _check_reach(model: LightCurveModel, rows: Rows, data: Photometry, ranges: Ranges) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 from askance.errors import InputError, located, suggest
 from askance.inference.findings import Finding, count
 from askance.lightcurve.bands import canonical_band_name
-from askance.lightcurve.photometry import Photometry
-from askance.text_table import name_lines
+from askance.lightcurve.photometry import Photometry, check_renaming
+from askance.lightcurve.reading.sheet import listed
+from askance.lightcurve.reading.systems import SAY_WHICH
 
 
 class Selection(NamedTuple):
@@ -26,9 +27,7 @@ class Spellings:
     def __init__(self, bands: Iterable[str], renamed: Mapping[str, str]) -> None:
         written = list(dict.fromkeys(bands))
         with located("photometry.band_names"):
-            for name in renamed:
-                if name not in written:
-                    raise InputError(f"the data have no band {name!r}. {suggest(name, written)}")
+            check_renaming(renamed, written)
         self._renamed = renamed
         self._names: dict[str, str] = {}
         for name in (renamed.get(name, name) for name in written):
@@ -101,7 +100,16 @@ def detection_limits(data: Photometry, limit: float | Mapping[str, float] | None
 
 def where(data: Photometry, rows: np.ndarray) -> str:
     """Where these rows stand in their file."""
-    lines = np.sort(data.line[rows])
-    if data.source == "arrays":
-        return name_lines(lines, "row")
-    return f"{data.source}, {name_lines(lines, 'line')}"
+    is_plain = data.source == "arrays" or data.origin is not None
+    return data.lines(rows) if is_plain else f"{data.source}, {data.lines(rows)}"
+
+
+def open_systems(data: Photometry) -> str | None:
+    """A sentence on the magnitudes that may be AB or Vega, if there are any."""
+    if data.lacks_system is None or not (rows := data.lacks_system).any():
+        return None
+    return (
+        f"{where(data, rows)}: no magnitude system is stated for "
+        f"{listed(dict.fromkeys(data.band[rows].tolist()))}, which papers give in AB or in Vega. "
+        f"{SAY_WHICH}"
+    )

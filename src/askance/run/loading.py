@@ -150,18 +150,17 @@ def _strain_problem(
 
 def _photometry_problem(run: RunFile, folder: Path, find: Finder, settings: dict) -> "Problem":
     from askance.lightcurve.catalogue import load_model
-    from askance.lightcurve.photometry_file import read_photometry
+    from askance.run.photometry_files import section_photometry
 
     section = run.photometry
     assert section
     for key in ("survey", "noise"):
         if getattr(section, key) is not None:
             raise _only_for_simulations(f"photometry.{key}")
-    with located("photometry.file"):
-        photometry = read_photometry(find(str(section.file)))
+    photometry = section_photometry(section, find)
     with located("model"):
         model = load_model(run.model, folder)
-    return section_problem(section, photometry, model, find, settings)
+    return _problem_of(section, photometry, model, find, settings)
 
 
 def _only_for_simulations(key: str) -> InputError:
@@ -178,13 +177,25 @@ def section_problem(
     find: Finder,
     settings: dict,
 ) -> "Problem":
-    from askance.lightcurve.bands import read_band_curve
-    from askance.lightcurve.problem import photometry_problem
+    """For simulations, which read the file of their cadence with no keys."""
+    for key in section.given():
+        raise InputError(
+            f"photometry.{key}: a cadence must be one file that needs no keys. "
+            "`askance show RUN.yaml --csv` writes one."
+        )
+    return _problem_of(section, photometry, model, find, settings)
 
-    with located("photometry.band_curves"):
-        curves = {
-            x: read_band_curve(x, find(file)) for x, file in (section.band_curves or {}).items()
-        }
+
+def _problem_of(
+    section: PhotometrySection,
+    photometry: "Photometry",
+    model: "ModelLike",
+    find: Finder,
+    settings: dict,
+) -> "Problem":
+    from askance.lightcurve.problem import photometry_problem
+    from askance.run.photometry_files import section_curves
+
     return photometry_problem(
         photometry,
         model,
@@ -192,7 +203,7 @@ def section_problem(
         time_range=tuple(section.time_range) if section.time_range else None,  # type: ignore[arg-type]
         bands=section.bands,
         band_names=section.band_names,
-        band_curves=curves,
+        band_curves=section_curves(section, find),
         detection_limit=section.detection_limit,
         **settings,
     )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from askance.errors import InputError, suggest
+from askance.lightcurve.reading.keys import ReadingKeys
 from askance.run.yaml_file import line_of, read_yaml
 
 _Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
@@ -22,8 +23,17 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-class PhotometrySection(Section):
-    file: str | None = Field(None, description="the path of a photometry table")
+class PhotometryFile(Section, ReadingKeys):
+    """An entry in a list of files."""
+
+    file: str = Field(description="the path of a photometry table")
+    band_names: dict[str, str] | None = Field(None, description="pairs, as in {g: ps1::g}")
+
+
+class PhotometrySection(Section, ReadingKeys):
+    file: str | Annotated[list[str | dict[str, Any]], Field(min_length=1)] | None = Field(
+        None, description="the path of a photometry table, or a list of paths or of sections"
+    )
     survey: dict[str, Any] | None = Field(None, description="a section with `days` and `depths`")
     noise: float | Literal["depths"] | None = Field(
         None, description="an error in magnitudes for every simulated point, or `depths`"

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,14 +26,7 @@ def describe_file(path: Path, as_csv: bool) -> str:
     if path.is_dir() or (path.suffix == ".nc" and path.is_file()):
         return _result(path, as_csv)
     if path.suffix.lower() in (".yaml", ".yml"):
-        if as_csv:
-            raise InputError("--csv is for photometry and results, not for a run file.")
-        if read_yaml(path).keys() & {"simulations", "simulator"}:
-            return _training_spec(path)
-        from askance.report.text import problem_text
-        from askance.run.loading import load_run
-
-        return problem_text(load_run(path))
+        return _run_file(path, as_csv)
     from askance.gw.data.strain_file import describe_strain, is_strain_file
 
     if is_strain_file(path):
@@ -49,29 +43,35 @@ def describe_file(path: Path, as_csv: bool) -> str:
             return _surrogate(path)
         except NotSurrogate as error:
             raise InputError(f"{error} {_FOR_SIMULATIONS.format(path)}") from None
-    return _photometry(path, as_csv)
+    from askance.run.showing_photometry import describe_photometry
+
+    return describe_photometry(path, as_csv)
 
 
-def _photometry(path: Path, as_csv: bool) -> str:
-    from askance.lightcurve.bands import load_band
-    from askance.lightcurve.photometry_file import read_photometry
-    from askance.report.text import table
+def _run_file(path: Path, as_csv: bool) -> str:
+    """Its photometry needs no model, so that the keys for reading can be settled first."""
+    from askance.report.text import problem_text
+    from askance.run.loading import load_run
 
-    data = read_photometry(path)
-    if as_csv:
-        return data.to_csv()
-    rows = [("band", "magnitudes", "fluxes", "limits", "first MJD", "last MJD", "curve")]
-    for name in dict.fromkeys(data.band.tolist()):
-        part = data.select(data.band == name)
-        try:
-            curve = load_band(name).source
-        except InputError as error:
-            curve = str(error)
-        fluxes, limits = part.is_flux.sum(), part.is_limit.sum()
-        counts = map(str, (len(part) - fluxes - limits, fluxes, limits))
-        rows.append((name, *counts, f"{part.mjd.min():.4f}", f"{part.mjd.max():.4f}", curve))  # type: ignore[arg-type]
-    heading = f"{path}: photometry, {len(data)} rows; AB magnitudes, fluxes in microjansky"
-    return "\n".join([heading, "", table(rows), "", *data.notes])
+    settings = read_yaml(path)
+    has_files = isinstance(section := settings.get("photometry"), dict) and "file" in section
+    if as_csv and not has_files:
+        raise InputError("--csv is for photometry and results, and this file names no photometry.")
+    if not as_csv and settings.keys() & {"simulations", "simulator"}:
+        return _training_spec(path)
+    if not has_files:
+        return problem_text(load_run(path))
+    from askance.run.showing_photometry import describe_section
+
+    text = describe_section(path, settings, as_csv)
+    if as_csv or settings.keys() == {"photometry"}:
+        return text
+    problem = load_run(path)
+    # The notes on reading are already above.
+    notes = [
+        x for x in problem.notes if x.text.rpartition(": ")[2] not in text or x.level != "note"
+    ]
+    return f"{text}\n\n{problem_text(replace(problem, notes=notes))}"
 
 
 def _training_spec(path: Path) -> str:
@@ -161,6 +161,6 @@ def _result(path: Path, as_csv: bool) -> str:
         return result_text(result)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(f"'{name}" if FORMULA.match(name) else name for name in result.samples)
+    writer.writerow(FORMULA.sub("'", name) for name in result.samples)
     writer.writerows(np.column_stack(list(result.samples.values())).tolist())
     return text.getvalue()

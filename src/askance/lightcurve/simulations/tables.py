@@ -120,7 +120,7 @@ def _cells(
     values = {name: _numbers(table, name) for name in names if name != band_column}
     line = np.arange(len(time))
     if band_column and magnitude_column:
-        found, band = np.unique(table.columns[band_column], return_inverse=True)
+        found, band = np.unique(table.text(band_column), return_inverse=True)
         bands, magnitude = found.tolist(), values.pop(magnitude_column)
     else:
         bands = sorted(name for name in values if _is_band(name, values[name], time, options))

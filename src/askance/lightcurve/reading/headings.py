@@ -1,0 +1,142 @@
+"""What a column's heading says: its role, and its unit."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from askance.lightcurve.band_curves import SHIPPED
+from askance.lightcurve.bands import canonical_band_name, is_bare
+
+_MAG = r"(ab|vega|app|apparent|o|obs|observed)?(mag|magnitude)(ab|vega|psf|(ab|vega)?mag)?"
+_FLUX = r"(flux|fluxd|fluxdensity|fnu|snu)"
+_JANSKY = r"(micro|[num])?jy"
+_ERROR = r"(e|d|err|error|unc|uncertainty|sig|sigma)"
+_LIMIT = r"(lim|limit|limiting|upperlimit|ul)"
+_DEPTH = r"(\d{1,2})sig(ma)?"
+_SINCE = r"(since|after|from|post)(the)?(trigger|merger|burst|grb|t0)"
+# Headings in lower case, letters and digits only.
+_SPELLINGS = {
+    "mjd": r"(time|t|date|obs|epoch)?mjd(obs|utc|d|days)?",
+    "jd": r"(time|t|date|obs|epoch)?(jd|juliandate)(obs|utc|d|days)?",
+    "time": r"(obs)?(time|date|datetime|timestamp|epoch|t)(obs)?(utc?|isot?)?|utc?|isot?",
+    "since": rf"(t|time|days|hours|minutes|seconds){_SINCE}",
+    "elapsed": r"dt|deltat|δt|tt0|days",
+    "band": r"(band|bandpass|passband|filter|filt|flt)(name)?",
+    "frequency": r"freq|frequency|nu|energy|wavelength",
+    "mag": rf"{_MAG}|m|mab|mvega",
+    "mag_error": rf"{_MAG}{_ERROR}(mag|ab|vega)?|{_ERROR}{_MAG}|dm|merr",
+    "flux": rf"{_FLUX}({_JANSKY})?|f?{_JANSKY}",
+    "flux_error": rf"({_FLUX}{_ERROR}|{_ERROR}{_FLUX}|{_ERROR}(?=.*jy))({_JANSKY})?"
+    rf"|{_FLUX}?{_JANSKY}{_ERROR}",
+    "error": r"err|error|unc|uncertainty|sigma",
+    "zero_point": r"zp|zpt|zeropoint",
+    "is_limit": r"(is)?(limit|upperlimit|uplim|ulim|ul|nondetection)(flag)?",
+    "is_detection": r"(is)?(detection|detected)",
+    "limiting_mag": rf"({_LIMIT}{_MAG}|(diff)?{_MAG}{_LIMIT})({_DEPTH})?|mag{_DEPTH}",
+    "limit_sigma": rf"{_LIMIT}n?sig(ma)?|nsigma",
+    "system": r"(mag|magnitude|zp|phot)?sys(tem)?",
+    "object": r"event|object|objectname|objid|target|transient",
+    "instrument": r"(tel|telescope|inst|instrument|facility)(name)?",
+}
+_ROLE = re.compile("|".join(f"(?P<{role}>{text})" for role, text in _SPELLINGS.items()))
+_SIDES = {"up": r"positive|pos|plus|upper|high|hi", "down": r"negative|neg|minus|lower|low|lo"}
+TIME_UNITS = {
+    **dict.fromkeys(("d", "day", "days"), "days"),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), "hours"),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), "minutes"),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), "seconds"),
+}
+# After an underscore, min is as likely the start of a bin.
+_LAST_WORD = "|".join([*(x for x in TIME_UNITS if x != "min"), "[kmgt]?hz", "kev", "nm"])
+_WITH_UNIT = re.compile(rf"(.+?) ?[(\[](.+)[)\]]|(.+)[ _/]({_LAST_WORD})", re.IGNORECASE)
+_BAND_AND_ERROR = re.compile(
+    r"(?:e|d|err|error|sig|sigma)[ _]?(?P<after>.+)|(?P<before>.+?)[ _]?(?:err|error|unc|sig|_e)",
+    re.IGNORECASE,
+)
+_LONGEST_HEADING = 100
+
+TIME_ROLES = ("mjd", "jd", "time", "since", "elapsed")
+
+
+class Heading(NamedTuple):
+    role: str | None
+    unit: str | None
+
+
+def plain(heading: str) -> str:
+    heading = unicodedata.normalize("NFKC", heading).lower().replace("μ", "u")
+    # An unreadable character stays, so that a garbled microjansky is not a jansky.
+    return re.sub(r"[^\w\ufffd%]|_", "", heading)
+
+
+@lru_cache(maxsize=4096)
+def read_heading(heading: str) -> Heading:
+    if len(heading) > _LONGEST_HEADING:
+        return Heading(None, None)
+    parts = _WITH_UNIT.fullmatch(heading)
+    name, unit = filter(None, parts.groups()) if parts else (heading, None)
+    role = _role(heading)
+    if role is None and unit and _is_like_a_unit(unit):
+        role = _role(name)
+    if unit is None and (jansky := re.search(_JANSKY, re.sub(_FLUX, " ", plain(heading)))):
+        unit = "MJy" if "MJy" in heading else jansky[0]
+    elif unit is None and role in ("since", "elapsed"):
+        unit = next((x for x in TIME_UNITS.values() if plain(heading).startswith(x)), None)
+    return Heading(role, unit)
+
+
+def stated_significance(heading: str) -> float | None:
+    """The 5 of a heading such as mag5sig."""
+    depth = re.search(_DEPTH, plain(heading))
+    return float(depth[1]) if depth else None
+
+
+def counts_from_trigger(description: str) -> bool:
+    return re.search(_SINCE, plain(description)) is not None
+
+
+def band_pairs(names: Sequence[str], own_bands: Collection[str]) -> dict[str, tuple[str, str]]:
+    """In a table with columns for each band: each band's value and error."""
+    pairs = {}
+    short = [name for name in names if len(name) <= _LONGEST_HEADING]
+    stems = {name: _without_mag(name) for name in short}
+    columns = {stem: name for name, stem in stems.items() if _is_band(stem, own_bands)}
+    for before, name in zip(["", *short], short, strict=False):
+        if stems[name] in columns or not (match := _BAND_AND_ERROR.fullmatch(name)):
+            continue
+        band = _without_mag(match["after"] or match["before"])
+        # K_s may be followed by K_err.
+        if band not in columns and is_bare(neighbour := stems.get(before, "")):
+            band = neighbour if len(band) == 1 and neighbour.startswith(band) else band
+        if band in columns and band not in pairs:
+            pairs[band] = columns[band], name
+    return pairs
+
+
+def _without_mag(name: str) -> str:
+    return re.sub(r"(?i)^mag[ _]?(?=.)|(?<=.)[ _]?(mag|\(mag\))$", "", name)
+
+
+def _is_band(name: str, own_bands: Collection[str]) -> bool:
+    canonical = canonical_band_name(name)
+    is_named = canonical in SHIPPED or re.match(r"\w+::|radio-\d|X-ray-\d", canonical)
+    return bool(is_named) or is_bare(name) or name in own_bands
+
+
+def _is_like_a_unit(text: str) -> bool:
+    """Other words in brackets, as in `mag (host)`, make it another quantity."""
+    words = r"jy|jansky|erg|hz|ev$|mag$|count|^(dn|adu|cts?|nm|[uµ]m|microns?|aa?|angstroms?)$"
+    return plain(text) in TIME_UNITS or bool(re.search(words, plain(text)) or "W/m" in text)
+
+
+def _role(heading: str) -> str | None:
+    text = plain(heading)
+    if match := _ROLE.fullmatch(text):
+        return match.lastgroup
+    for side, words in _SIDES.items():
+        match = _ROLE.fullmatch(re.sub(words, "", text, count=1))
+        if match and match.lastgroup in ("mag_error", "flux_error", "error"):
+            return f"{match.lastgroup}_{side}"
+    return None
