@@ -1,5 +1,6 @@
 """The askance command. Heavy imports wait until a command needs them."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,6 +46,9 @@ def main(
 
     Exit status: 0 success, 2 bad input, 3 finished but not converged or not calibrated.
     """
+    # Users' names may be in any script, and what is printed may be read back as a file.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 @app.command()

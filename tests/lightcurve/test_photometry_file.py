@@ -152,6 +152,7 @@ def test_every_row_left_out_is_noted(read):
         (f"{HEAD},event\n59000,J,19,0.1,a\n59001,J,18,0.1,b", "line 3.*one object"),
         (f"{HEAD},limit_type\n59000,J,19,0.1,upper", "may change what a row means"),
         (f"{HEAD},limit\n59000,J,19,0.1,21.5", "neither true nor false"),
+        (f"{HEAD},limmag\n59000,J,,0.1,21", "an error but no magnitude"),
         (f"{HEAD},is_limit\n59000,J,19,inf,0", "flagged as a detection"),
         (f"{HEAD},flux_ujy\n59000,J,19,0.1,\n59001,J,,,4", "errors of 'flux_ujy'"),
         (f"{HEAD},flux_ujy,flux_err\n59000,J,18,0.1,100,5", "disagree"),

@@ -164,6 +164,7 @@ def test_a_pair_of_columns_for_each_band(read):
     check(data, band=["r", "K_s", "R"], mag=[19.5, 18.5, 21.25], mag_error=[0.1, 0.2, NAN])
     check(data, mjd=[59000.25, 59000.25, 59001.5], is_limit=[0, 0, 1], line=[2, 2, 3])
     check(read("mjd,ztfg,ztfg_err\n59000,-2,1", flux_unit="mJy"), flux_ujy=[-2000])
+    check(read("mjd,mag_H,mag_H_err\n59000,19,0.1"), band=["H"], mag=[19])
     check(read("mjd,l_gmag,gmag,e_gmag\n59000,>,20,\n59001,,19,0.1"), is_limit=[1, 0])
 
 
@@ -183,6 +184,7 @@ def test_vega_magnitudes(read):
     [
         ("mJy/beam", 0.05),
         ("1e-3 mJy", 50),
+        ("0.001 Jy", 0.05),
         ("erg/s/cm2/Hz", 5e-28),
         ("W/m2/Hz", 5e-31),
         ("10^-17 ergs/s/cm^2/A", 5e-28 * 2.99792458e18 / 5000**2 / 1e-17),
@@ -197,8 +199,14 @@ def test_units_of_flux_density(read, unit, value):
 @pytest.mark.parametrize(
     ("text", "keys"),
     [
-        ("Wann;Was;Hell;Fehler" + ROW.replace(",", ";"), {"columns": {"time": "wann", "band": "Was", "mag": "Hell", "mag_error": "Fehler"}}),
-        ("date,time,band,mag,err\n2020-05-31,06:00,ztfg,19.5,0.125", {"columns": {"time": ["date", "time"]}}),
+        (
+            "Wann;Was;Hell;Fehler" + ROW.replace(",", ";"),
+            {"columns": {"time": "wann", "band": "Was", "mag": "Hell", "mag_error": "Fehler"}},
+        ),
+        (
+            "date,time,band,mag,err\n2020-05-31,06:00,ztfg,19.5,0.125",
+            {"columns": {"time": ["date", "time"]}},
+        ),
         (f"{HEAD},limit_type{ROW},none", {"columns": {"ignore": "limit_type"}}),
         (f"{HEAD},event{ROW},a{ROW},b", {"keep_rows": {"event": "b"}}),
         (HEAD + ROW + ROW, {"repeats": "drop"}),
@@ -208,7 +216,7 @@ def test_units_of_flux_density(read, unit, value):
         ("time (days),band,mag,err" + ROW, {}),
         ("time,time (days),band,mag,err\n59000.25,3,ztfg,19.5,0.125", {}),
     ],
-)  # fmt: skip
+)
 def test_one_row_in_other_words(read, text, keys):
     check(read(text, **keys), mjd=[59000.25], band=["ztfg"], mag=[19.5], mag_error=[0.125])
 
@@ -228,6 +236,8 @@ def test_one_row_in_other_words(read, text, keys):
         (RADIO.replace("merger (days)", "merger, rest frame (days)"), {}, "not a date"),
         (RADIO.replace("# Note", "#").replace("= -1", ""), {}, "line 7.*photometry.limit_error"),
         (WIDE, {}, "photometry.magnitude_system.*9999.*photometry.limit_error"),
+        ("MJD,R,R_ERR,R,R_ERR\n59000,19,0.1,18,0.1", {}, "'R .4.' is not in a pair"),
+        ("mjd,g,g_err,r\n59000,19,0.1,18", {}, "'r' is not in a pair"),
         (MIXED, {}, "line 4.*photometry.magnitude_system.*photometry.band_names"),
         (MIXED, {"magnitude_system": {"h": "AB"}}, "no band 'h'"),
         (MRT.replace(">", "<"), {}, "line 16.*ambiguous"),
@@ -244,6 +254,7 @@ def test_one_row_in_other_words(read, text, keys):
         (HEAD + ROW, {"keep_rows": {"band": "ztfr"}}, "no row is left"),
         (HEAD + ROW, {"flux_units": "mJy"}, "Did you mean 'flux_unit'"),
         (HEAD + ROW, {"limit_sigma": -3}, "must be a significance"),
+        ("Time (s),band,mag,err" + ROW, {}, "looks like an MJD.*photometry.time_format"),
         ("Time (s),band,mag,err\n1187008882,ztfg,19,0.1", {}, "too large for seconds"),
         ("mjd,band,flux (MJy),err\n59000,ztfg,19,0.1", {}, "megajansky"),
         ("mjd,band,flux_ujy,err\n59000,ztfg,>19,0.1", {}, "ambiguous"),
@@ -262,10 +273,10 @@ def test_workbooks(tmp_path):
     book.active.append(["Date", "Filter", "Mag", "Err", "Limit"])
     book.active.append([datetime(2020, 5, 31, 6), "ztfg", 19.123456789012, "0,125", False])
     book.active.append([datetime(2020, 6, 1, 12), "R", 21.25, None, True])
-    book.create_sheet("Empty")
+    book.create_sheet("Read me").append(["cloudy"])
     book.save(path)
     check(read_photometry(path), mjd=[59000.25, 59001.5], mag=[19.123456789012, 21.25], line=[4, 5])
-    book.create_sheet("Remarks").append(["cloudy"])
+    book.create_sheet("Remarks").append(["seeing", 1.2])
     book.save(path)
     with pytest.raises(InputError, match=r"Remarks.*photometry.sheet"):
         read_photometry(path)

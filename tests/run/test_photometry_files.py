@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 from scipy.stats import norm
 
 import askance
+from askance.cli import app
 
 FILES = {
     "a.dat": "60001.0 ps1::g 18.2 0.1\n",
@@ -112,3 +114,10 @@ def test_text_stays_text(tmp_path, askance_command):
         assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
     path.write_text(text)
     assert askance.read_photometry(path).band.tolist() == ["=1+1", "a;@SUM(1)", "[red]<b>g</b>"]
+
+
+def test_any_script_is_printed_in_any_locale(tmp_path, monkeypatch):
+    (path := tmp_path / "a.dat").write_text("59000 Strömgren 19 0.1", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    app(["show", str(path), "--csv"], standalone_mode=False)
+    assert ",Strömgren,".encode() in sys.stdout.buffer.getvalue()

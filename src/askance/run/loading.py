@@ -115,7 +115,7 @@ def _truth(run: RunFile, folder: Path, find: Finder) -> "Truth":
         with located("truth.file"):
             files = point.pop("file")
             if run.photometry:
-                signal = read_photometry(find(files))
+                signal = read_photometry(find(files), trigger_time=run.photometry.trigger_time)
             elif isinstance(files, dict):
                 signal = {name: read_strain(find(file), name) for name, file in files.items()}
             else:

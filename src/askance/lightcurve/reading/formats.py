@@ -9,7 +9,7 @@ from askance.errors import InputError
 from askance.lightcurve.photometry_times import to_mjd
 from askance.lightcurve.reading.frames import read_with_astropy
 from askance.lightcurve.reading.keys import ReadingKeys
-from askance.lightcurve.reading.layout import find_sheet
+from askance.lightcurve.reading.layout import find_sheet, mentions_vega
 from askance.lightcurve.reading.sheet import Sheet
 from askance.lightcurve.reading.workbook import is_workbook, workbook_text
 from askance.text_table import TextFile
@@ -21,9 +21,10 @@ _SWIFT_EPOCH = re.compile(r"T0 .{0,80}?= (\d{4} \w{3} \d\d at \d\d:\d\d:\d\d)(\.
 
 def open_sheet(path: Path, keys: ReadingKeys, own_bands: Collection[str]) -> Sheet:
     if is_workbook(path):
-        title, text = workbook_text(path, keys.sheet)
+        title, text, remarks = workbook_text(path, keys.sheet)
         sheet = find_sheet(TextFile.of(text), keys, own_bands)
         sheet.kind = f"the sheet {title!r} of an Excel workbook"
+        sheet.mentions_vega |= mentions_vega(remarks)
         sheet.key("sheet")
         return sheet
     file = TextFile.read(path)

@@ -80,6 +80,9 @@ def read_heading(heading: str) -> Heading:
     role = _role(heading)
     if role is None and unit and _is_like_a_unit(unit):
         role = _role(name)
+        # Without brackets, the H of mag_H is a band and no hour.
+        if parts and parts[4] and role not in (*TIME_ROLES, "frequency"):
+            role = unit = None
     if unit is None and (jansky := re.search(_JANSKY, re.sub(_FLUX, " ", plain(heading)))):
         unit = "MJy" if "MJy" in heading else jansky[0]
     elif unit is None and role in ("since", "elapsed"):
@@ -102,7 +105,7 @@ def band_pairs(names: Sequence[str], own_bands: Collection[str]) -> dict[str, tu
     pairs = {}
     short = [name for name in names if len(name) <= _LONGEST_HEADING]
     stems = {name: _without_mag(name) for name in short}
-    columns = {stem: name for name, stem in stems.items() if _is_band(stem, own_bands)}
+    columns = {stem: name for name, stem in stems.items() if names_a_band(name, own_bands)}
     for before, name in zip(["", *short], short, strict=False):
         if stems[name] in columns or not (match := _BAND_AND_ERROR.fullmatch(name)):
             continue
@@ -115,14 +118,15 @@ def band_pairs(names: Sequence[str], own_bands: Collection[str]) -> dict[str, tu
     return pairs
 
 
-def _without_mag(name: str) -> str:
-    return re.sub(r"(?i)^mag[ _]?(?=.)|(?<=.)[ _]?(mag|\(mag\))$", "", name)
-
-
-def _is_band(name: str, own_bands: Collection[str]) -> bool:
+def names_a_band(heading: str, own_bands: Collection[str]) -> bool:
+    name = _without_mag(heading[:_LONGEST_HEADING])
     canonical = canonical_band_name(name)
     is_named = canonical in SHIPPED or re.match(r"\w+::|radio-\d|X-ray-\d", canonical)
     return bool(is_named) or is_bare(name) or name in own_bands
+
+
+def _without_mag(name: str) -> str:
+    return re.sub(r"(?i)^mag[ _]?(?=.)|(?<=.)[ _]?(mag|\(mag\))$", "", name)
 
 
 def _is_like_a_unit(text: str) -> bool:

@@ -28,7 +28,7 @@ _STARTS_WITH_TIME = re.compile(r'[#"\s]*(\d{4}-\d\d-\d\d|\d{5})')
 _NMMA_COLUMNS = ["time", "band", "mag", "mag_error"]
 _LABELS = ("band", "system", "object", "instrument")
 # As in `(2) T = Time since merger (days)`.
-_DEFINITION = re.compile(r"(?:\(?\d+[).] +)?([^=:]{1,60}?) *[=:] +(.+)")
+_DEFINITION = re.compile(r"(?:\(?\d+[).] +)?([^=:]{1,60}?) *[=:] +(\D.*)")
 _LAST_BRACKET = re.compile(r"[(\[]([^()\[\]]{1,40})[)\]]\W*$")
 
 

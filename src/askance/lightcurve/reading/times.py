@@ -38,6 +38,8 @@ def read_times(sheet: Sheet, trigger: float | None) -> tuple[np.ndarray, bool]:
     is_mjd = (values >= _SMALLEST_UNLABELLED_MJD) & (values < LARGEST_MJD)
     form = _stated_form(sheet, role, is_dated=bool(is_jd[0] or is_mjd[0]))
     if form in _PER_DAY:
+        if is_mjd.all() and not sheet.keys.time_format:
+            sheet.need(is_mjd, f"is said to be in {form}, but looks like an MJD. {_WHICH}", role)
         return _since_trigger(sheet, role, values / _PER_DAY[form], form, trigger), not sheet.epoch
     if table.columns[column].dtype == np.float32:
         raise InputError(f"{column} is float32, which rounds times by minutes. Keep it in float64.")

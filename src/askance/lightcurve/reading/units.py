@@ -75,7 +75,7 @@ def _converted(values: Any, text: str, target: str, is_spectral: bool = False) -
     for pattern, replacement in _RESPELLINGS.items():
         text = re.sub(pattern, replacement, text)
     # No unit has a long exponent, which would take for ever to work out.
-    if len(text) > 60 or re.search(r"\d{3}|mag|dex|dB", text):
+    if len(text) > 60 or re.search(r"(?<![.\d])\d{3}|mag|dex|dB", text):
         return None
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -43,6 +43,10 @@ def read_values(sheet: Sheet, bands: RowBands) -> dict[str, np.ndarray]:
 
     no_mag = ~(np.abs(mag) < PLACEHOLDER_MAG)
     has_error = (error > 0) & (error < PLACEHOLDER_MAG_ERROR)
+    table.refuse(
+        ~np.isfinite(mag) & has_error & ~has_flux & ~limit & ~np.isnan(depth),
+        "there is an error but no magnitude. Give it, or for a non-detection remove the error.",
+    )
     unseen = ~has_flux & (no_mag | ((mag == depth) & ~has_error))
     # A limit's own magnitude with an error is a faint measurement, not the depth reached.
     at_depth = ~np.isnan(depth) & (unseen | (limit & (no_mag | has_error)))

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from askance.errors import InputError
-from askance.lightcurve.reading.headings import TIME_ROLES, band_pairs, plain
+from askance.lightcurve.reading.headings import TIME_ROLES, band_pairs, names_a_band, plain
 from askance.lightcurve.reading.sheet import Sheet
 from askance.text_table import TextTable, check_size
 from askance.text_table.cells import BLANKS
@@ -27,11 +27,15 @@ def one_row_each(
     check_size(len(sheet) * len(pairs))
     marks = {name: f"l_{name}" for name, _ in pairs.values() if f"l_{name}" in free}
     used = [*(name for pair in pairs.values() for name in pair), *marks.values()]
-    for role in list(candidates):
-        if role not in _SHARED_ROLES and (other := set(candidates.pop(role)) - set(used)):
+    others = [candidates.pop(role) for role in list(candidates) if role not in _SHARED_ROLES]
+    # A band with no errors, or one that is there twice, must not be lost.
+    others.append([x for x in free if names_a_band(x.split(" (")[0], own_bands) and x not in times])
+    for names in others:
+        if other := set(names) - set(used):
             raise InputError(
-                f"has columns for each band, but {min(other)!r} belongs to none. List it under "
-                "`photometry.columns: {ignore: ...}`, or give one row per measurement."
+                f"has columns for each band, but {min(other)!r} is not in a pair of values and "
+                "errors of its own. List it under `photometry.columns: {ignore: ...}`, or give "
+                "one row per measurement."
             )
     kind = _kind(sheet, [name for pair in pairs.values() for name in pair])
     values = [

@@ -9,20 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, suggest
-from askance.text_table import check_size
+from askance.text_table import check_size, is_number
 
 
 def is_workbook(path: Path) -> bool:
     return path.is_file() and zipfile.is_zipfile(path)
 
 
-def workbook_text(path: Path, name: str | None) -> tuple[str, str]:
-    """The sheet's title, and a line of tab-separated cells for each of its rows."""
+def workbook_text(path: Path, name: str | None) -> tuple[str, str, str]:
+    """The sheet's title, a line of tab-separated cells for each row, and any sheets of remarks."""
     text = io.StringIO()
     try:
         with zipfile.ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
             check_size(size=sum(member.file_size for member in archive.infolist()))
-            title = _chosen(_open(path, data_only=True), name)
+            title, remarks = _chosen(_open(path, data_only=True), name)
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(_rows(path, title))
     except InputError:
         raise
@@ -31,7 +31,7 @@ def workbook_text(path: Path, name: str | None) -> tuple[str, str]:
             f"is a zip archive, but no readable Excel workbook ({str(error)[:100]!r}). Unpack it, "
             "or save the table as .xlsx or as 'CSV UTF-8'."
         ) from None
-    return title, text.getvalue()
+    return title, text.getvalue(), remarks
 
 
 def _open(path: Path, data_only: bool) -> Any:
@@ -45,15 +45,21 @@ def _open(path: Path, data_only: bool) -> Any:
     return book
 
 
-def _chosen(book: Any, name: str | None) -> str:
-    filled = [sheet.title for sheet in book.worksheets if any(map(any, sheet.values))]
-    if name is not None and name not in filled:
-        raise InputError(f"`photometry.sheet`: no sheet {name!r} has data. {suggest(name, filled)}")
-    if name is None and len(filled) > 1:
-        raise InputError(f"has the sheets {filled[:20]}. Name one under `photometry.sheet`.")
-    if not filled:
-        raise InputError("is an empty workbook.")
-    return name or filled[0]
+def _chosen(book: Any, name: str | None) -> tuple[str, str]:
+    """A sheet with no number in it holds remarks."""
+
+    def has_number(row: tuple) -> bool:
+        return any(cell is not None and is_number(str(cell)) for cell in row)
+
+    tables = [sheet.title for sheet in book.worksheets if any(map(has_number, sheet.values))]
+    if not tables:
+        raise InputError("is a workbook with no numbers in it.")
+    if name is not None and name not in tables:
+        raise InputError(f"`photometry.sheet`: no sheet {name!r} has data. {suggest(name, tables)}")
+    if name is None and len(tables) > 1:
+        raise InputError(f"has the sheets {tables[:20]}. Name one under `photometry.sheet`.")
+    rows = [row for sheet in book.worksheets if sheet.title not in tables for row in _cells(sheet)]
+    return name or tables[0], "\n".join(map(" ".join, rows))
 
 
 def _rows(path: Path, title: str) -> Iterator[list[str]]:
