@@ -49,6 +49,13 @@ def test_the_pages_on_gravitational_waves(tmp_path):
     assert -(snr**2) / 2 < names["value"] < -(snr**2) / 4
 
 
+def test_the_page_on_photometry(tmp_path):
+    (script := tmp_path / "page.py").write_text(blocks("docs/photometry.md", "python")[0])
+    data = runpy.run_path(str(script))["data"]
+    assert data.band.tolist() == ["radio-3GHz", "ps1::g", "ps1::g"]
+    assert data.flux_ujy[0] == pytest.approx(18.7) and data.is_limit[2]
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):

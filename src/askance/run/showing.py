@@ -68,9 +68,8 @@ def _run_file(path: Path, as_csv: bool) -> str:
         return text
     problem = load_run(path)
     # The notes on reading are already above.
-    notes = [
-        x for x in problem.notes if x.text.rpartition(": ")[2] not in text or x.level != "note"
-    ]
+    said = tuple(line for line in text.split("\n") if line.endswith("."))
+    notes = [x for x in problem.notes if x.level != "note" or not x.text.endswith(said)]
     return f"{text}\n\n{problem_text(replace(problem, notes=notes))}"
 
 
