@@ -108,7 +108,7 @@ def test_ztf_forced_photometry(find):
 
 
 def test_atlas_forced_photometry(find):
-    mjd, mag, _, flux, noise, band = np.loadtxt(find("atlas"), str, usecols=range(6)).T
+    mjd, mag, _, flux, noise, band = np.loadtxt(find("atlas"), str, skiprows=1, usecols=range(6)).T
     data = read_photometry(find("atlas"))
     same([data.mjd, data.flux_ujy, data.flux_error_ujy], [mjd, flux, noise])
     assert data.band.tolist() == [f"atlas{letter}" for letter in band]
