@@ -1,10 +1,12 @@
 """Waveforms that stand for nature: numerical-relativity runs, and NRSur7dq2.
 
+NR_RUNS names the folder of the runs and their index.json.
 NRSur7dq2 needs lalsuite, and LAL_DATA_PATH naming the folder of NRSur7dq2.h5, which is in the
 source package on PyPI.
 """
 
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,6 @@ from scipy.stats import qmc
 
 from askance.gw.waveform.axes import MODES, SOLAR_MASS
 
-RUNS = Path(__file__).resolve().parents[2] / "shared/data/nr"
 # The amplitude that extraction at a finite radius leaves too high in the Georgia Tech runs.
 _EXCESS = 1.018
 _LARGEST_SPIN, _LOWEST_RATIO = 0.8, 1 / 8
@@ -30,9 +31,9 @@ class Run(NamedTuple):
     modes: dict[int, np.ndarray]
 
 
-def simulations(folder: Path = RUNS) -> list[Run]:
+def simulations(folder: Path | None = None) -> list[Run]:
     """The runs in the model's domain that hold a merger and some orbits before it."""
-    runs = []
+    runs, folder = [], folder or Path(os.environ["NR_RUNS"])
     for entry in json.loads((folder / "index.json").read_text()):
         name, spins = entry["id"], (entry["chi1z"], entry["chi2z"])
         if entry["t_start"] > -250 or 1 / entry["q"] < _LOWEST_RATIO:

@@ -66,15 +66,27 @@ def test_waveform_surrogate_version_1():
 
 
 @pytest.mark.parametrize(
-    ("kind", "std"), [("lattice", 0.0031242), ("process", 0.0026585), ("network", 0.0024219)]
+    ("name", "std"),
+    [
+        ("lattice-v2", 0.0031242),
+        ("process-v2", 0.0026585),
+        ("network-v2", 0.0024219),
+        ("lattice-v3", 0.0029156),
+    ],
 )
-def test_light_curve_surrogates_version_2(kind, std):
+def test_light_curve_surrogates(name, std):
     """They were trained on -15 - a + 0.3 b^2 + 2.5 log10(days), as bins, samples and bands."""
-    model = askance.load_model(FIXTURES / f"{kind}-v2.h5")
+    model = askance.load_model(FIXTURES / f"{name}.h5")
     parameters = {"a": 0.4, "b": 0.7, "luminosity_distance": 1e-5, "redshift": 0}
     prediction = model.predict(parameters, 2.0, ["sdssg", "2massj"])
     np.testing.assert_allclose(prediction.mean, -15.253 + 2.5 * np.log10(2), atol=0.003)
     assert prediction.std[0] == pytest.approx(std, rel=0.01)
+
+
+def test_a_lattice_before_version_3_says_that_it_needs_training_again():
+    for name, expected in (("lattice-v2", 1), ("lattice-v3", 0), ("process-v2", 0)):
+        notes = askance.load_model(FIXTURES / f"{name}.h5").notes()
+        assert sum("train it again" in note.text for note in notes) == expected
 
 
 def test_afterglow_surrogate_version_2():

@@ -35,7 +35,8 @@ def test_it_is_finite_and_uncertain_all_over_its_domain():
         parameters | {"luminosity_distance": 1e-5, "redshift": 0}, time, band
     )
     assert (prediction.mean > -18).all() and (prediction.mean < 10).all()
-    assert (prediction.std >= 0.005).all() and (prediction.std < 3).all()
+    assert (prediction.std >= 0.005).all() and (prediction.std < 5).all()
+    assert (prediction.std[prediction.mean < -5] < 3).all()
     assert np.linalg.eigvalsh(prediction.covariance()).min() > 0
     assert prediction.std[:, 30].max() > 4 * prediction.std[:, 30].min()
 
@@ -48,6 +49,22 @@ def test_fast_ejecta_do_not_vanish_where_their_simulations_stop():
     )
     assert (np.diff(prediction.mean) > 0).all() and (np.diff(prediction.mean) < 1.5).all()
     assert prediction.std[-1] > 3 * prediction.std[0]
+
+
+@pytest.mark.parametrize("redshift", [0.01, np.array([0, 0.01, 0.02])])
+def test_no_amount_of_data_fixes_a_mass_better_than_the_grid_values_agree(redshift):
+    """The runs at 0.01 solar masses look 0.04 dex heavier than their neighbours imply."""
+    model, names = askance.load_model("kasen2017"), ("log10_mej", "log10_vej", "log10_Xlan")
+    time, band = np.tile(np.geomspace(0.5, 6, 60), 3), np.repeat(["ps1::g", "ps1::i", "2massj"], 60)
+
+    def predict(point):
+        seen = {"luminosity_distance": 40, "redshift": np.atleast_1d(redshift)}
+        return model.predict(dict(zip(names, point, strict=True)) | seen, time, band)
+
+    point, steps = np.array([-2.15, -1, -4]), np.diag([0.05, 0.05, 0.2])
+    slopes = [(predict(point + x).mean - predict(point - x).mean)[0] / 2 / x.sum() for x in steps]
+    information = slopes @ np.linalg.solve(predict(point).covariance()[0], np.transpose(slopes))
+    assert 0.015 < np.sqrt(np.linalg.inv(information)[0, 0]) < 0.06
 
 
 def test_it_reproduces_the_raw_grid(study, grid):

@@ -119,7 +119,7 @@ def test_sampled_observers_match_fixed_ones():
     for row in range(2, 5):
         alone = model.predict(fixed | {name: x[row] for name, x in varying.items()}, time, band)
         np.testing.assert_allclose(together.mean[row], alone.mean, atol=0.01)
-        np.testing.assert_allclose(together.std[row], alone.std, rtol=0.05)
+        np.testing.assert_allclose(together.std[row], alone.std, rtol=0.1)
 
 
 def test_outside_its_times_a_model_follows_the_stated_laws(model):

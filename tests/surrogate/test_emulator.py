@@ -100,6 +100,30 @@ def test_fresh_points_lie_within_an_error_that_follows_the_function(emulator):
     assert rough > 3 * smooth
 
 
+def test_slopes_are_those_of_the_simulator_at_a_fixed_time(emulator):
+    slopes = emulator.slopes(emulator.slid(simulate(GRID)))
+    slopes = slopes.reshape(*map(len, emulator.nodes), *slopes.shape[1:])[5, 3]
+    point = np.array([[emulator.nodes[0][5], emulator.nodes[1][3]]])
+    for axis, step in enumerate(1e-5 * np.eye(2)):
+        found = resample(slopes[None, ..., axis], emulator.delay(point), len(KNOTS))
+        true = (simulate(point + step) - simulate(point - step)) / 2e-5
+        assert np.std(found - true) < 0.12 * np.std(true)
+
+
+def test_mislabelled_grid_values_give_an_error_in_that_parameter_between_them():
+    """Every run at a value of a was really made about 0.02 away, which no regression can know."""
+    offsets = np.repeat([0.0, 0.03, -0.02, 0.01, 0.02, -0.03, 0.0], 6)
+    knots = KNOTS / len(KNOTS)
+    sizes = []
+    for a in (GRID[:, :1], GRID[:, :1] + offsets[:, None]):
+        b = GRID[:, 1:]
+        curves = np.stack([3 * a + b * knots + 0.3 * a**2, 3 * a * knots + np.sin(b + knots)], 1)
+        built = build_lattice(DESIGN, choose_geometry(DESIGN, curves, TRUSTED), curves, TRUSTED, 4)
+        sizes.append(np.linalg.norm(built.parameter_error[:, 0], axis=1).reshape(13, -1)[1::2])
+    assert np.median(sizes[1]) == pytest.approx(offsets.std(), rel=0.4)
+    assert sizes[0].max() < 0.1 * offsets.std()
+
+
 def test_a_broken_simulation_is_named(geometry):
     curves = simulate(GRID)
     assert find_broken(geometry, DESIGN, curves, TRUSTED).tolist() == []

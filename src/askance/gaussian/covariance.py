@@ -98,11 +98,7 @@ class LowRankUpdate(Covariance):
         if self.factor.shape[1] == 0:
             return Conditioned(ordinary, jnp.zeros(len(other_factor)), other_factor)
         solved = self.base.solve(self.factor)
-        root = self._gram_root(solved)
-        columns = jnp.concatenate([(residual @ solved)[None], other_factor]).T
-        whitened = solve_lower(root, columns)
-        pull, other = whitened[:, 0], whitened[:, 1:].T
-        gain = 0.5 * (jnp.sum(pull**2) - _log_determinant(root))
+        gain, pull, other = _condition(self.factor.T @ solved, residual @ solved, other_factor)
         return Conditioned(ordinary + gain, other @ pull, other)
 
     def _gram_root(self, solved: Array) -> Array:
@@ -116,6 +112,12 @@ def _log_determinant(root: Array) -> Array:
 
 def low_rank_gain(gram: Array, projection: Array) -> Array:
     """What a low-rank error adds to a log density, from U^T C^-1 U and U^T C^-1 residual alone."""
+    return _condition(gram, projection, jnp.zeros((0, len(gram))))[0]
+
+
+def _condition(gram: Array, projection: Array, other_factor: Array) -> tuple[Array, Array, Array]:
+    """The gain in log density, and `projection` and `other_factor` whitened by G."""
     root = cholesky(jnp.eye(len(gram)) + gram)
-    pull = solve_lower(root, projection)
-    return 0.5 * (jnp.sum(pull**2) - _log_determinant(root))
+    whitened = solve_lower(root, jnp.concatenate([projection[None], other_factor]).T)
+    pull = whitened[:, 0]
+    return 0.5 * (jnp.sum(pull**2) - _log_determinant(root)), pull, whitened[:, 1:].T

@@ -232,7 +232,16 @@ def _quadrature(angstrom: np.ndarray, response: np.ndarray) -> tuple[np.ndarray,
     kept = (below > _NEGLIGIBLE_TAIL) & (below - weight < 1 - _NEGLIGIBLE_TAIL) & (weight > 0)
     position, weight = np.log(middle[kept]), weight[kept]
     count = int(np.clip(np.ptp(position) / _NODE_SPACING, 16, _MAX_NODES))
-    total, _ = np.histogram(position, count, weights=weight)
-    moment, _ = np.histogram(position, count, weights=weight * position)
-    filled = total > 0
-    return np.exp(moment[filled] / total[filled]), total[filled] / total.sum()
+    nodes, total = gathered(position, weight, count, position)
+    return np.exp(nodes), total / total.sum()
+
+
+def gathered(
+    position: np.ndarray, weight: np.ndarray, count: int, values: np.ndarray
+) -> np.ndarray:
+    """Rows of the mean of `values` and of the total weight, in `count` even bins of `position`.
+
+    Empty bins are left out.
+    """
+    total, moment = (np.histogram(position, count, weights=x)[0] for x in (weight, weight * values))
+    return np.array([moment[total > 0] / total[total > 0], total[total > 0]])

@@ -160,7 +160,7 @@ def _photometry_problem(run: RunFile, folder: Path, find: Finder, settings: dict
     photometry = section_photometry(section, find)
     with located("model"):
         model = load_model(run.model, folder)
-    return _problem_of(section, photometry, model, find, settings)
+    return section_problem(section, photometry, model, find, settings)
 
 
 def _only_for_simulations(key: str) -> InputError:
@@ -171,22 +171,6 @@ def _only_for_simulations(key: str) -> InputError:
 
 
 def section_problem(
-    section: PhotometrySection,
-    photometry: "Photometry",
-    model: "ModelLike",
-    find: Finder,
-    settings: dict,
-) -> "Problem":
-    """For simulations, which read the file of their cadence with no keys."""
-    for key in section.given():
-        raise InputError(
-            f"photometry.{key}: a cadence must be one file that needs no keys. "
-            "`askance show RUN.yaml --csv` writes one."
-        )
-    return _problem_of(section, photometry, model, find, settings)
-
-
-def _problem_of(
     section: PhotometrySection,
     photometry: "Photometry",
     model: "ModelLike",

@@ -13,9 +13,21 @@ from askance.surrogate.alignment import combine, resample
 # Squared residuals are averaged over neighbouring knots: one that crosses zero is not certainty.
 SMOOTHING_KNOTS = 3.0
 
-# At parameters, gives the mean and the error variance for each pair of a channel and a knot; and
-# the share of that variance which follows the correlations. The rest is independent.
-Lookup = Callable[[Mapping[str, Array], Array, Array], tuple[Array, Array, Array]]
+
+class Looked(NamedTuple):
+    """For each pair of a channel and a knot, the mean and the error.
+
+    `smooth_share` of `variance` follows the correlations, and the rest is independent. The
+    columns of `shifts` are further directions of error, each as a change of parameters would be.
+    """
+
+    mean: Array
+    variance: Array
+    smooth_share: Array
+    shifts: Array
+
+
+Lookup = Callable[[Mapping[str, Array], Array, Array], Looked]
 # Gives curves (simulations, channels, knots) for values of some outer parameters; and their doubt:
 # the standard deviation of what the simulations themselves leave open, which leaving them out
 # cannot show.
@@ -48,7 +60,7 @@ class Emulator(abc.ABC):
     variance_weights: np.ndarray  # (places, residuals): squared residuals to variances
     typical_weights: np.ndarray  # (residuals, residuals): the same, where each was held out
     residual_share: np.ndarray  # (residuals,): each one's say in the correlations
-    smooth_share: np.ndarray  # (places,), or one for all: as a `Lookup` gives it
+    smooth_share: np.ndarray  # (places,), or one for all: as in `Looked`
 
     @abc.abstractmethod
     def table_bytes(self, channels: int, knots: int) -> int:
@@ -71,11 +83,14 @@ class Emulator(abc.ABC):
     def delay(self, points: np.ndarray) -> np.ndarray:
         return np.sum([*map(np.interp, points.T, self.nodes, self.node_delays)], axis=0)
 
+    def slid(self, curves: np.ndarray) -> np.ndarray:
+        """The simulations' curves at the aligned knots."""
+        return resample(curves, -self.delay(self.parameters), self.aligned_knots(curves.shape[-1]))
+
     def align(self, curves: np.ndarray, doubt: np.ndarray) -> Aligned:
-        delay, knots = self.delay(self.parameters), self.aligned_knots(curves.shape[-1])
-        aligned = resample(curves, -delay, knots)
+        aligned = self.slid(curves)
         residuals = combine(self.residual_weights, aligned)
-        doubt = np.maximum(resample(doubt, -delay, knots), 0)
+        doubt = np.maximum(self.slid(doubt), 0)
         return Aligned(aligned, doubt, residuals, _smooth(residuals**2).astype(np.float32))
 
     def scores(self, aligned: Aligned, knots: int) -> np.ndarray:

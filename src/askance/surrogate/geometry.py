@@ -89,7 +89,7 @@ def choose_geometry(
         return Geometry(lengths, knees, 10 * slopes / span / _STRIDE, nugget, smoothness)
 
     def loss(vector: np.ndarray, smoothness: float) -> float:
-        errors = _errors(unpack(vector, smoothness), design, ways, single, trusted)
+        errors = held_out_errors(unpack(vector, smoothness), design, ways, single, trusted)
         return float(sum(np.log(np.sqrt(np.mean(error**2)) + 1e-5) for error, _ in errors))
 
     starts = [
@@ -115,7 +115,7 @@ def find_broken(
     def surprises(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         part = design.select(rows)
         ways = [part.simulation_folds()]
-        ((error, held),) = _errors(geometry, part, ways, curves[rows], trusted[rows])
+        ((error, held),) = held_out_errors(geometry, part, ways, curves[rows], trusted[rows])
         # A corner is predicted badly with good reason, so judge by what the regression expects.
         surprise = np.maximum(error, NEGLIGIBLE_ERROR) / np.sqrt(held.variance)
         order = np.argsort(held.rows)
@@ -137,7 +137,7 @@ def find_broken(
     return design.without(kept)
 
 
-def _errors(
+def held_out_errors(
     geometry: Geometry, design: Design, ways: list[Folds], curves: np.ndarray, trusted: np.ndarray
 ) -> list[tuple[np.ndarray, HeldOut]]:
     """For each way of leaving out, the RMS error of each row that it leaves out."""

@@ -1,7 +1,6 @@
 """An emulator of few parameters, served from a table over a lattice of them."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from askance.surrogate.alignment import combine
-from askance.surrogate.emulator import Emulator, Project
+from askance.surrogate.emulator import Emulator, Looked, Project
 from askance.surrogate.lookup import along_knots, cell_corners
 
 
@@ -20,9 +19,17 @@ class LatticeEmulator(Emulator):
     """The lattice is every combination of `nodes`, and the variances' places are its points."""
 
     mean_weights: np.ndarray  # (lattice, simulations)
+    parameter_error: np.ndarray  # (lattice, parameters, directions): a root of its covariance
 
     def table_bytes(self, channels: int, knots: int) -> int:
         return 8 * len(self.mean_weights) * channels * self.aligned_knots(knots)
+
+    def nearest_nodes(self, points: np.ndarray) -> np.ndarray:
+        """Indices into the lattice."""
+        steps = [
+            np.abs(x[:, None] - y).argmin(axis=1) for x, y in zip(points.T, self.nodes, strict=True)
+        ]
+        return np.ravel_multi_index(steps, list(map(len, self.nodes)))
 
     def tabulate(self, curves: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         """The mean and the error variance, as (lattice, channels, aligned knots, 2)."""
@@ -33,38 +40,69 @@ class LatticeEmulator(Emulator):
         values[..., 1] += combine(self.mean_weights, doubt.astype(np.float32)) ** 2
         return values
 
+    def slopes(self, aligned: np.ndarray) -> np.ndarray:
+        """By each parameter, at a fixed time: (lattice, channels, aligned knots, parameters)."""
+        mean = combine(self.mean_weights, aligned.astype(np.float32))
+        mean = mean.reshape(*map(len, self.nodes), *mean.shape[1:])
+        by_knot = np.gradient(mean, axis=-1)
+        slopes = np.empty((*mean.shape, len(self.nodes)), np.float32)
+        for axis, (nodes, delays) in enumerate(zip(self.nodes, self.node_delays, strict=True)):
+            sliding = np.gradient(delays, nodes).reshape(-1, *[1] * (mean.ndim - axis - 1))
+            slopes[..., axis] = np.gradient(mean, nodes.astype(np.float32), axis=axis)
+            slopes[..., axis] += sliding.astype(np.float32) * by_knot
+        return slopes.reshape(-1, *slopes.shape[-3:])
+
+    def shifts(self, curves: np.ndarray) -> np.ndarray:
+        """What the parameters' error does, as (lattice, channels, aligned knots, directions)."""
+        slopes = self.slopes(self.slid(curves))
+        shifts = slopes.reshape(len(slopes), -1, len(self.nodes)) @ self.parameter_error
+        return shifts.reshape(*slopes.shape[:-1], self.parameter_error.shape[-1])
+
     def bind(self, outer: Mapping[str, Sequence[float]], project: Project) -> "_Lookup":
-        table = np.empty(0, dtype=np.float32)
-        for index, values in enumerate(itertools.product(*outer.values())):
-            part = self.tabulate(*project(*values))
+        projections, table = list(itertools.product(*outer.values())), np.empty(0)
+        for index, values in enumerate(projections):
+            curves, doubt = project(*values)
+            part = self.tabulate(curves, doubt)
             if not index:
-                table = np.empty((math.prod(map(len, outer.values())), *part.shape), part.dtype)
+                table = np.empty((len(projections), *part.shape), part.dtype)
             table[index] = part
+            if index == len(projections) // 2:
+                shifts = self.shifts(curves)
         varied = {name: values for name, values in outer.items() if len(values) > 1}
+        if not varied:
+            # One table is read in half the time of two.
+            table, shifts = np.concatenate([table, shifts[None]], axis=-1), shifts[..., :0]
         return _Lookup(
             names=(*varied, *self.names),
             nodes=tuple(map(jnp.asarray, (*varied.values(), *self.nodes))),
             node_delays=tuple(map(jnp.asarray, self.node_delays)),
-            table=jnp.asarray(table.reshape(-1, *table.shape[2:])),
-            smooth_share=jnp.asarray(np.resize(self.smooth_share, table.shape[:2]).ravel()),
+            tables=(jnp.asarray(table.reshape(-1, *table.shape[2:])), jnp.asarray(shifts)),
+            smooth_share=jnp.asarray(np.resize(self.smooth_share, len(shifts))),
         )
 
 
 class _Lookup(eqx.Module):
+    """The tables' columns are the mean, the variance and the shifts.
+
+    The second table is the same for all values of the outer parameters.
+    """
+
     names: tuple[str, ...] = eqx.field(static=True)
     nodes: tuple[Array, ...]
     node_delays: tuple[Array, ...]  # of the last names, which are the emulator's
-    table: Array
+    tables: tuple[Array, Array]
     smooth_share: Array
 
-    def __call__(
-        self, parameters: Mapping[str, Array], channel: Array, knot: Array
-    ) -> tuple[Array, Array, Array]:
-        point = [parameters[name] for name in self.names]
-        cells, weights, delay = cell_corners(self.nodes, point, self.node_delays)
-        _, channels, knots, _ = self.table.shape
-        corners = cells * channels * knots, weights
-        values = along_knots(
-            self.table.reshape(-1, 2), channel * knots, knot + delay, knots, corners
-        )
-        return values[:, 0], values[:, 1], weights @ self.smooth_share[cells]
+    def __call__(self, parameters: Mapping[str, Array], channel: Array, knot: Array) -> Looked:
+        point, own = [parameters[name] for name in self.names], len(self.node_delays)
+        parts = []
+        for table, first in zip(self.tables, (0, -own), strict=True):
+            cells, weights, delay = cell_corners(
+                self.nodes[first:], point[first:], self.node_delays
+            )
+            _, channels, knots, columns = table.shape
+            if columns:
+                flat, corners = table.reshape(-1, columns), (cells * channels * knots, weights)
+                parts.append(along_knots(flat, channel * knots, knot + delay, knots, corners))
+        values = jnp.hstack(parts)
+        return Looked(values[:, 0], values[:, 1], weights @ self.smooth_share[cells], values[:, 2:])

@@ -10,11 +10,14 @@ from askance.surrogate.design import Design
 from askance.surrogate.emulator import leading_directions, normalised, typical_cells
 from askance.surrogate.geometry import Geometry, HeldOut, schemes
 from askance.surrogate.lattice import LatticeEmulator
+from askance.surrogate.parameter_error import growths, parameter_error
 
 # Width, in grid steps, of the neighbourhood whose residuals set the error at a point.
 NEIGHBOURHOOD = 0.7
 # No more of the measured variance than this follows the correlations.
-SMOOTH_SHARE = 0.9
+SMOOTH_SHARE = 0.65
+# Of the variance that is expected between grid values, this much remains beside the parameters' error.
+KEPT_SHARE = 0.6
 _MOST_AXES, _MOST_ROWS, _MOST_NODES = 3, 1000, 5000
 
 
@@ -43,7 +46,7 @@ def build_lattice(
 
     # Next to nothing where the grid has a simulation, and large in a hole.
     at_nearest = process.predict(geometry.inputs(nearest))[1]
-    variance_weights, typical_weights, shares = [], [], []
+    variance_weights, typical_weights, shares, nearby = [], [], [], []
     for index, scheme in enumerate(held_out):
         steps = row_steps[scheme.rows]
         near = _neighbours(lattice_steps, steps)
@@ -53,6 +56,8 @@ def build_lattice(
             along = np.where(np.arange(axes) == index, lattice, nearest)
             wanted = np.maximum(process.predict(geometry.inputs(along))[1] - at_nearest, 0)
             claimed, usual = scheme.variance, wanted.mean()
+            wanted *= KEPT_SHARE
+            nearby.append(near * ~np.isclose(along, nearest).all(axis=1, keepdims=True))
         else:
             # Single simulations are left out to measure how far each strays by itself.
             wanted = np.maximum(at_nearest / (near @ scheme.variance), 1)
@@ -73,8 +78,14 @@ def build_lattice(
         typical_weights=block_diag(*typical_weights).astype(np.float32),
         residual_share=np.concatenate(shares),
         smooth_share=np.array(SMOOTH_SHARE),
+        parameter_error=np.empty(0),
     )
-    return replace(emulator, smooth_share=_smooth_share(emulator, curves, trusted, rank))
+    growth = growths(design, geometry, curves, trusted)
+    return replace(
+        emulator,
+        smooth_share=_smooth_share(emulator, curves, trusted, max(rank - axes, 1)),
+        parameter_error=parameter_error(emulator, curves, trusted, nearby, growth),
+    )
 
 
 def _smooth_share(
@@ -115,7 +126,7 @@ def coarseness(
     weights = geometry.process(design.points).predict(geometry.inputs(points))[0]
     mean, variance = np.moveaxis(served(points), -1, 0)
     error = mean - combine(weights, emulator.align(curves, no_doubt).curves)
-    return float(np.median(np.abs(error) / np.sqrt(variance + 0.002**2)))
+    return float(np.median(np.abs(error) / np.sqrt(variance / KEPT_SHARE + 0.002**2)))
 
 
 def _nodes(design: Design) -> tuple[np.ndarray, ...]:

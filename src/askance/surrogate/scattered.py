@@ -15,7 +15,7 @@ from jax import Array
 from askance.compilation import stored
 from askance.surrogate.alignment import combine
 from askance.surrogate.compression import principal
-from askance.surrogate.emulator import Emulator, Project
+from askance.surrogate.emulator import Emulator, Looked, Project
 from askance.surrogate.features import Features
 from askance.surrogate.lookup import along_knots, cell_corners
 from askance.surrogate.network import Weights, layer, stack
@@ -140,9 +140,7 @@ class _Lookup(eqx.Module):
     table: Array  # (projections, channels, aligned knots, columns)
     smooth_share: Array
 
-    def __call__(
-        self, parameters: Mapping[str, Array], channel: Array, knot: Array
-    ) -> tuple[Array, Array, Array]:
+    def __call__(self, parameters: Mapping[str, Array], channel: Array, knot: Array) -> Looked:
         point = jnp.stack([parameters[name] for name in self.names])
         components = stored(self.features(point)) @ self.coefficients
         sizes = jnp.exp(log_spread(self.spread, point)) * nearness(self.regions, point, jnp)
@@ -159,4 +157,4 @@ class _Lookup(eqx.Module):
         pieces = jnp.split(rows, np.cumsum([len(x) for x in vectors[:-1]]), axis=1)
         mean, log_doubt, variance = map(jnp.matmul, pieces, vectors)
         doubt = jnp.minimum(jnp.exp(log_doubt), _DOUBT_RANGE[1])
-        return mean, variance + doubt**2, self.smooth_share
+        return Looked(mean, variance + doubt**2, self.smooth_share, jnp.zeros((len(mean), 0)))

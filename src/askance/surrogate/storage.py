@@ -18,7 +18,7 @@ from askance.surrogate.lattice import LatticeEmulator
 from askance.surrogate.scattered import ScatteredEmulator
 
 FORMAT = "askance surrogate"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SPECTRA, AFTERGLOW, WAVEFORMS = "spectra", "afterglow", "waveforms"
 
 _BY_PARAMETER = ("nodes", "node_delays")
@@ -45,6 +45,7 @@ def write_surrogate(path: Path, stored: Stored) -> None:
         arrays |= {f"emulator/{field}/{i}": x for i, x in enumerate(getattr(emulator, field))}
     if isinstance(emulator, LatticeEmulator):
         arrays["emulator/mean_weights"] = emulator.mean_weights
+        arrays["emulator/parameter_error"] = emulator.parameter_error
     elif isinstance(emulator, ScatteredEmulator):
         arrays["emulator/anchors"] = emulator.anchors
         groups = {"features": to_arrays(emulator.features)}
@@ -64,7 +65,11 @@ def read_surrogate(path: Path) -> Stored:
             fields[field] = tuple(group[f"{field}/{i}"][()] for i in range(len(names)))
         emulator: Emulator
         if "mean_weights" in group:
-            emulator = LatticeEmulator(names, **fields, mean_weights=group["mean_weights"][()])
+            fields["mean_weights"] = weights = group["mean_weights"][()]
+            # Before format version 3 it was not measured.
+            unmeasured = np.zeros((len(weights), len(names), 0), np.float32)
+            fields["parameter_error"] = group.get("parameter_error", unmeasured)[()]
+            emulator = LatticeEmulator(names, **fields)
         else:
             fields |= {name: arrays_in(group[name]) for name in ("regions", "spread")}
             fields["features"] = from_arrays(arrays_in(group["features"]))

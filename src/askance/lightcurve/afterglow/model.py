@@ -15,7 +15,7 @@ from askance.lightcurve import observer
 from askance.lightcurve.afterglow.emitters import State, shape_features, spectrum, state_at
 from askance.lightcurve.afterglow.scaling import LIGHT, units
 from askance.lightcurve.afterglow.surrogate import AfterglowSurrogate
-from askance.lightcurve.bands import Band, as_band
+from askance.lightcurve.bands import Band, as_band, gathered
 from askance.lightcurve.model import Rows
 from askance.lightcurve.simulations.library import VIEWING_ANGLE
 from askance.lightcurve.surrogate_model import RANK, Lifetime, SurrogateModel
@@ -76,9 +76,7 @@ def _pieces(band: Band, narrow: float) -> np.ndarray:
     position = np.log(band.wavelength)
     width = math.sqrt(band.weight @ (position - band.weight @ position) ** 2)
     count = 1 if width <= narrow else math.ceil(np.ptp(position) / (2.5 * narrow))
-    weight = np.histogram(position, count, weights=band.weight)[0]
-    moment = np.histogram(position, count, weights=band.weight * band.wavelength)[0]
-    return np.array([moment[weight > 0] / weight[weight > 0], weight[weight > 0]])
+    return gathered(position, band.weight, count, band.wavelength)
 
 
 class BoundAfterglow(eqx.Module):

@@ -10,7 +10,7 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.lightcurve import observer
-from askance.lightcurve.bands import Band, canonical_band_name, load_band
+from askance.lightcurve.bands import Band, canonical_band_name, gathered, load_band
 from askance.lightcurve.simulations.library import Library
 
 PROBES = 12
@@ -40,6 +40,11 @@ class Response(NamedTuple):
         if self.refining is not None:
             flux = np.exp(np.tensordot(np.log(flux), self.refining.T, axes=1))
         return np.tensordot(flux, self.weights.T, axes=1)
+
+    def magnitudes(self, through: np.ndarray) -> np.ndarray:
+        """In the bands, from what `flux_through` gives."""
+        own = -2.5 * np.log10(through)
+        return (own if self.mixing is None else own @ self.mixing.T) + self.offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +124,9 @@ class Samples(Colours):
         for band in bands:
             angstrom, weight = observer.emitted_weights(band, self.ends, *colouring)
             position, count = np.log(angstrom), int(np.ptp(np.log(angstrom)) / _FINE / 2) + 1
-            total, moment = (
-                np.histogram(position, count, weights=x)[0] for x in (weight, weight * position)
-            )
-            weights.append(total[total > 0])
-            places.append(moment[total > 0] / total[total > 0])
+            place, total = gathered(position, weight, count, position)
+            weights.append(total)
+            places.append(place)
         spline = CubicSpline(np.log(self.wavelengths), np.eye(len(self.wavelengths)))
         return Response(block_diag(*weights), refining=spline(np.concatenate(places)))
 

@@ -13,6 +13,7 @@ from jax import Array
 
 from askance.errors import InputError
 from askance.gaussian import Prediction
+from askance.inference.findings import Finding
 from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band, as_band
@@ -21,6 +22,7 @@ from askance.lightcurve.spectral.colours import Response
 from askance.lightcurve.spectral.spectra import SpectralSurrogate
 from askance.lightcurve.surrogate_model import RANK, Lifetime, SurrogateModel
 from askance.surrogate.emulator import Lookup, leading_directions
+from askance.surrogate.lattice import LatticeEmulator
 from askance.surrogate.lookup import along_knots
 
 LARGEST_TABLE_BYTES = 2e9
@@ -33,6 +35,19 @@ class SpectralModel(SurrogateModel):
         super().__init__(surrogate.about, surrogate.emulator.domain, path)
         self.surrogate = surrogate
         self._tables = functools.lru_cache(maxsize=2)(self._tabulate)
+        self._is_lattice = isinstance(emulator := surrogate.emulator, LatticeEmulator)
+        self._shifts = (
+            emulator.parameter_error.shape[-1] if isinstance(emulator, LatticeEmulator) else 0
+        )
+
+    def notes(self) -> list[Finding]:
+        text = (
+            f"{self.name} was trained by an earlier askance, which did not measure the error that "
+            "looks like a change of parameters. Its intervals are too narrow: train it again."
+        )
+        return super().notes() + [Finding("warning", text)] * (
+            self._is_lattice and not self._shifts
+        )
 
     def shines_in(self, band: Band) -> bool:
         return self.surrogate.spectra.colours.shines_in(band)
@@ -51,7 +66,7 @@ class SpectralModel(SurrogateModel):
             np.log(days.clip(*self.time_range)), np.log(knot_times), range(len(knot_times))
         )
         visited = channel[channel >= 0] * len(knot_times) + np.rint(knots).astype(int)
-        directions = leading_directions(scores, visited.ravel(), RANK)
+        directions = leading_directions(scores, visited.ravel(), RANK - self._shifts)
         wavelengths = self.surrogate.spectra.colours.wavelengths
         emitted = [x.effective_wavelength / (1 + np.mean(ranges["redshift"])) for x in bands]
         nearest = [np.abs(np.log(wavelengths / x)).argmin() for x in emitted] or [0]
@@ -105,17 +120,20 @@ class BoundSpectra(eqx.Module):
 
     lookup: Lookup
     lifetime: Lifetime
-    error_shape: Array  # (bands, knots, RANK + 1): the error's directions, then the scatter
+    error_shape: Array  # (bands, knots, directions + 1): the error's directions, then the scatter
     channel: Array
     first_log_days: float = eqx.field(static=True)
     knot_step: float = eqx.field(static=True)
 
     def __call__(self, parameters: Mapping[str, Array]) -> Prediction:
         knot = (self.lifetime.log_days(parameters) - self.first_log_days) / self.knot_step
-        mean, variance, smooth_share = self.lookup(parameters, self.channel, knot)
-        knots, table = self.error_shape.shape[1], self.error_shape.reshape(-1, RANK + 1)
-        shape = along_knots(table, self.channel * knots, knot, knots)
-        directions, scatter = jnp.sqrt(smooth_share) * shape[:, :RANK], shape[:, RANK]
+        mean, variance, smooth_share, shifts = self.lookup(parameters, self.channel, knot)
+        _, knots, columns = self.error_shape.shape
+        shape = along_knots(
+            self.error_shape.reshape(-1, columns), self.channel * knots, knot, knots
+        )
+        directions, scatter = jnp.sqrt(smooth_share) * shape[:, :-1], shape[:, -1]
         independent = variance * (1 - jnp.sum(directions**2, axis=1)) + scatter**2
-        absolute = Prediction(mean, independent, jnp.sqrt(variance)[:, None] * directions)
+        factor = jnp.hstack([jnp.sqrt(variance)[:, None] * directions, shifts])
+        absolute = Prediction(mean, independent, factor)
         return self.lifetime.observed(parameters, absolute)

@@ -50,12 +50,12 @@ class Spectra:
         """Magnitudes and their doubt, each (simulations, bands, knots)."""
         flux = response.flux_through(self.flux)
         floor = self.floor_flux[..., None] * response.flux_through(self.colours.wavelengths)
-        magnitudes, doubt = -2.5 * np.log10(flux), FLOOR_DOUBT * floor / flux
-        if response.mixing is not None and response.unmixed is not None:
-            unmixed, magnitudes = magnitudes @ response.unmixed.T, magnitudes @ response.mixing.T
-            doubt = np.hypot(doubt @ np.abs(response.mixing.T), (magnitudes - unmixed) / 2)
+        magnitudes, doubt = response.magnitudes(flux), FLOOR_DOUBT * floor / flux
+        if response.mixing is not None:
+            moved = magnitudes - response._replace(mixing=response.unmixed).magnitudes(flux)
+            doubt = np.hypot(doubt @ np.abs(response.mixing.T), moved / 2)
         doubt = np.sqrt(doubt**2 + self.doubt[..., None] ** 2 + response.doubt**2)
-        return (magnitudes + response.offset).swapaxes(1, 2), doubt.swapaxes(1, 2)
+        return magnitudes.swapaxes(1, 2), doubt.swapaxes(1, 2)
 
     def probe(self) -> tuple[np.ndarray, np.ndarray]:
         return self.project(Response(self.colours.probes()))

@@ -16,11 +16,11 @@ from askance.inference.sampling import best_fit
 from askance.lightcurve.catalogue import BUILT_IN, load_model
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.photometry import Photometry, to_mjd
-from askance.lightcurve.photometry_file import read_photometry
 from askance.lightcurve.selection import Spellings, detection_limits
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 from askance.run.loading import existing_file, fit_settings, section_problem
+from askance.run.photometry_files import section_photometry
 from askance.run.schema import RunFile, validated
 from askance.run.trials.experiment import Experiment, Trial
 from askance.run.trials.photometry_cadence import ERROR_FLOOR, Cadence, Survey
@@ -103,9 +103,8 @@ class PhotometryExperiment(Experiment):
         else:
             noise = "its depths" if section.survey else "its errors and limits"
         points = f"{count(len(rows), 'point')} in {count(len(set(rows.band)), 'band')}"
-        sentences.append(
-            f"The data are the {points} of {section.file or 'a survey'}, with {noise}."
-        )
+        origin = "its files" if isinstance(section.file, list) else section.file or "a survey"
+        sentences.append(f"The data are the {points} of {origin}, with {noise}.")
         return " ".join(sentences)
 
     @in_float64
@@ -195,8 +194,7 @@ class PhotometryExperiment(Experiment):
         if (section.file is None) == (section.survey is None):
             raise InputError("photometry: give either a `file` or a `survey`.")
         if section.survey is None:
-            with located("photometry.file"):
-                return read_photometry(self._find(str(section.file))), ERROR_FLOOR
+            return section_photometry(section, self._find), ERROR_FLOOR
         with located("photometry.trigger_time"):
             trigger = to_mjd(section.trigger_time)
         with located("photometry.survey"):

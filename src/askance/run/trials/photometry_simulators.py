@@ -12,7 +12,7 @@ from askance.gaussian import Prediction
 from askance.lightcurve import observer
 from askance.lightcurve.afterglow.model import MILLIJANSKY_MAGNITUDE
 from askance.lightcurve.afterglow.scaling import LIGHT
-from askance.lightcurve.bands import Band, as_band, load_band
+from askance.lightcurve.bands import Band, as_band, gathered, load_band
 from askance.lightcurve.model import NO_FLUX, Rows
 from askance.lightcurve.spectral.colours import Colours, NamedBands, Samples
 from askance.run.train import light_curve_sources as sources
@@ -116,10 +116,8 @@ def through_bands(
         colours.check(band, point["redshift"], source)
         response = colours.response([band], *(point[name] for name in observer.COLOURING))
         rows = np.array([x is band for x in bands])
-        magnitudes = -2.5 * np.log10(response.flux_through(flux[rows] + 10 ** (-0.4 * NO_FLUX)))
-        if response.mixing is not None:
-            magnitudes = magnitudes @ response.mixing.T
-        result[rows] = (magnitudes + response.offset)[:, 0]
+        through = response.flux_through(flux[rows] + 10 ** (-0.4 * NO_FLUX))
+        result[rows] = response.magnitudes(through)[:, 0]
     return result
 
 
@@ -134,7 +132,4 @@ def _pieces(band: Band, point: Values) -> np.ndarray:
     emitted, weight = observer.emitted_weights(band, np.array([0, np.inf]), *colouring)
     position = np.log(emitted)
     count = max(math.ceil(np.ptp(position) / _PIECE), 1)
-    total, moment = (
-        np.histogram(position, count, weights=x)[0] for x in (weight, weight * emitted)
-    )
-    return np.array([moment[total > 0] / total[total > 0], total[total > 0]])
+    return gathered(position, weight, count, emitted)
