@@ -16,7 +16,7 @@ from askance.surrogate.parameter_error import growths, parameter_error
 NEIGHBOURHOOD = 0.7
 # No more of the measured variance than this follows the correlations.
 SMOOTH_SHARE = 0.65
-# Of the variance that is expected between grid values, this much remains beside the parameters' error.
+# Of the variance between grid values, this much remains beside the parameters' error.
 KEPT_SHARE = 0.6
 _MOST_AXES, _MOST_ROWS, _MOST_NODES = 3, 1000, 5000
 
