@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from askance import __version__
-from askance.errors import InputError
+from askance.errors import InputError, ReportError
+from askance.report.text import printable
 
 if TYPE_CHECKING:
     from askance.inference.problem import Problem
 
-BAD_INPUT, NOT_CONVERGED = 2, 3
+FAILED, BAD_INPUT, NOT_CONVERGED = 1, 2, 3
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -95,7 +96,8 @@ def fit(
         from askance.run.batch import fit_batch, folders_of
 
         folders = folders_of(runs, out) if len(runs) > 1 else {runs[0]: first}
-        results = fit_batch(folders, seed, pool, overwrite, _say)
+        with _resumable("the fits"):
+            results = fit_batch(folders, seed, pool, overwrite, _say)
         print()
         for run in (run for run in runs if not results[run].failed):
             print(f"The report on {run} is {folders[run] / 'report.html'}")
@@ -168,7 +170,7 @@ def show(
     with _refusing_bad_input():
         from askance.run.showing import describe_file
 
-        print(describe_file(file, csv).rstrip("\n"))
+        _say(describe_file(file, csv).rstrip("\n"))
 
 
 @app.command()
@@ -234,7 +236,7 @@ def train(
 
 
 def _say(text: str) -> None:
-    print(text, flush=True)
+    print(printable(text), flush=True)
 
 
 def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:
@@ -263,5 +265,13 @@ def _refusing_bad_input() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        print(f"askance: {error}", file=sys.stderr)
-        raise typer.Exit(BAD_INPUT) from None
+        raise _exit(BAD_INPUT, str(error)) from None
+    except ReportError as error:
+        raise _exit(FAILED, str(error)) from None
+    except MemoryError as error:
+        raise _exit(FAILED, f"out of memory. {error}") from None
+
+
+def _exit(status: int, message: str) -> typer.Exit:
+    print(f"askance: {printable(message)}", file=sys.stderr)
+    return typer.Exit(status)

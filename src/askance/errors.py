@@ -1,4 +1,4 @@
-"""The one exception for bad input, and help in wording it."""
+"""The exceptions that a user meets, and help in wording them."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and the remedy."""
 
 
+class ReportError(RuntimeError):
+    """The work is done and saved, and only its report could not be drawn."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to `name`, or else lists a few."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
@@ -17,6 +21,20 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"
     names = list(by_lower_case.values())
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+
+
+@contextmanager
+def drawing(saved: object) -> Iterator[None]:
+    """For making the report on results that are safe in `saved`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise ReportError(
+            f"the results are saved in {saved}, but the report could not be drawn "
+            f"({type(error).__name__}: {error})."
+        ) from error
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from askance.errors import InputError
+from askance.worker_process import follow_the_command, on_cores
 
 T = TypeVar("T")
 
@@ -40,14 +40,17 @@ class Pool(NamedTuple):
 
     workers: int | None = None
     scheduler: str | None = None
+    cores_each: int = 1
 
     def at_most(self, tasks: int) -> "Pool":
-        """Without the processes that would have nothing to do."""
+        """Without idle processes. By default, the others share the cores that those leave."""
         from dask.system import CPU_COUNT
 
-        return self._replace(
-            workers=min(CPU_COUNT if self.workers is None else self.workers, tasks)
-        )
+        if self.scheduler:
+            return self
+        if self.workers is not None:
+            return self._replace(workers=min(self.workers, tasks))
+        return Pool(min(CPU_COUNT, tasks), None, max(CPU_COUNT // max(tasks, 1), 1))
 
     def check(self) -> None:
         if self.workers is not None and self.scheduler is not None:
@@ -83,13 +86,13 @@ class Pool(NamedTuple):
             except (OSError, ValueError) as error:
                 raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
             if self.scheduler is None:
-                # Ctrl-C reaches every process of a terminal, and this one stops the others.
-                client.run(_ignore_interrupts)
-            yield Workers(client)
+                client.register_worker_callbacks(follow_the_command)
+            yield Workers(client, self.cores_each)
 
 
 class Workers(NamedTuple):
     client: Any
+    cores_each: int = 1
 
     def spread(
         self,
@@ -164,7 +167,7 @@ class Workers(NamedTuple):
                 for path in files(task):
                     if path not in sent or sent[path].status == "error":
                         sent[path] = submit(partial(bytes, path.read_bytes()))
-                work = partial(_on_one_thread, function, task)
+                work = partial(on_cores, self.cores_each, function, task)
                 future = submit(work, *(sent[x] for x in files(task)), workers=[worker])
                 running[future] = index, worker
             # Workers may come and go at any time.
@@ -226,13 +229,3 @@ class Queues(Generic[T]):
         if not self._waiting[name]:
             del self._waiting[name]
         return task
-
-
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    # XLA reads this at its first computation. Dask's nanny has done the like for BLAS.
-    os.environ.setdefault("PJRT_NPROC", "1")
-    return function(*arguments)

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import inspect
 import marshal
-import re
 import sys
 import traceback
 import types
@@ -14,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, suggest
+from askance.files import checksum_of, read_typed
+from askance.user_modules import SWITCHING, Importer, Module, modules_beside, run_text
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Source:
     text: bytes
     path: Path
     name: str
+    modules: tuple[Module, ...]
 
     @classmethod
     def named(cls, reference: object, folder: Path) -> "Source | None":
@@ -34,18 +36,35 @@ class Source:
             return None
         if not (path := folder / f"{file}.py").is_file():
             raise InputError(f"there is no file {path}.")
-        return cls(path.read_bytes(), path, name.strip())
+        text = read_typed(path, "a module")
+        return cls(text, path, name.strip(), modules_beside(path, text))
 
     @property
     def checksum(self) -> str:
-        return "sha256:" + hashlib.sha256(self.text).hexdigest()
+        return checksum_of(self.text)
+
+    def describe(self) -> dict[str, Any]:
+        modules = {module.name: checksum_of(module.text) for module in self.modules}
+        return {"checksum": self.checksum} | ({"modules": modules} if modules else {})
 
     def load(self) -> Callable:
-        """Run the file, from its text: cached bytecode can miss an edit made within one second."""
+        """Run the file, and the modules beside it, afresh."""
+        importer, function = self._run()
+
+        @functools.wraps(function, updated=())
+        def with_its_modules(*arguments: Any) -> Any:
+            with SWITCHING:
+                importer.activate()
+                return function(*arguments)
+
+        return with_its_modules if self.modules else function
+
+    def _run(self) -> tuple[Importer, Callable]:
         module = types.ModuleType(f"askance_user_{self.checksum[-12:]}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
+        (importer := Importer(self.modules)).activate()
         try:
-            exec(compile(self.text, self.path, "exec"), vars(module))  # noqa: S102
+            run_text(self.text, self.path, module)
         except Exception as error:
             reason = explain(error, str(self.path))
             raise InputError(f"{self.path} failed to load: {reason}") from None
@@ -53,26 +72,27 @@ class Source:
         if self.name not in functions:
             hint = suggest(self.name, functions)
             raise InputError(f"{self.path} has no function {self.name!r}. {hint}")
-        return functions[self.name]
+        return importer, functions[self.name]
 
     def __call__(self, *arguments: Any) -> Any:
-        return _loaded_as_script(self)(*arguments)
+        """As a simulator, whose runs are too long to hold a lock through."""
+        importer, function = _loaded_as_script(self)
+        importer.activate()
+        return function(*arguments)
 
 
 @functools.lru_cache(maxsize=4)
-def _loaded_as_script(source: Source) -> Callable:
-    """A simulator often imports the files beside it."""
+def _loaded_as_script(source: Source) -> tuple[Importer, Callable]:
+    """A simulator may import compiled code from beside it."""
     if (folder := str(source.path.parent.resolve())) not in sys.path:
         sys.path.append(folder)
-    return source.load()
+    return source._run()
 
 
 def identity(function: Callable) -> str:
-    """Changes when a function's code does, or that of a file beside it which it imports."""
+    """Changes when a function's code does, or that of a module beside it which it imports."""
     if isinstance(function, Source):
-        return f"{function.checksum}:{function.name}" + _imported(
-            function.text, function.path, set()
-        )
+        return f"{function.checksum}:{function.name}{_digests(function.modules)}"
     from dask.base import tokenize
 
     inner = inspect.unwrap(getattr(function, "func", function))
@@ -80,18 +100,12 @@ def identity(function: Callable) -> str:
     # A function from a module is known to `tokenize` by its name alone.
     parts = [tokenize(function, code and marshal.dumps(code, 2))]
     if (path := Path(getattr(inspect.getmodule(inner), "__file__", None) or "")).suffix == ".py":
-        parts += [tokenize(text := path.read_bytes()), _imported(text, path, set())]
+        parts += [tokenize(text := path.read_bytes()), _digests(modules_beside(path, text))]
     return ":".join(parts)
 
 
-def _imported(text: bytes, path: Path, seen: set[Path]) -> str:
-    checksums = []
-    for name in re.findall(rb"^\s*(?:from|import)\s+(\w+)", text, re.MULTILINE):
-        if (other := path.with_name(f"{name.decode()}.py")).is_file() and other not in seen:
-            seen.add(other)
-            checksums += [hashlib.sha256(other.read_bytes()).hexdigest()]
-            checksums += [_imported(other.read_bytes(), other, seen)]
-    return "".join(checksums)
+def _digests(modules: tuple[Module, ...]) -> str:
+    return "".join(hashlib.sha256(module.text).hexdigest() for module in modules)
 
 
 def explain(error: BaseException, filename: str) -> str:

@@ -1,6 +1,7 @@
 """Arithmetic written as text. It is parsed and walked, and never run as code."""
 
 import ast
+import hashlib
 import math
 import re
 import reprlib
@@ -12,7 +13,7 @@ import numpy as np
 
 from askance.errors import InputError, suggest
 
-_LONGEST_TEXT = 100_000
+_LONGEST_TEXT, _LONGEST_FORMULA = 100_000, 10_000
 _DEEPEST_NESTING = 200
 _MODULE_PREFIX = re.compile(r"^(np|numpy|jnp|math)\.")
 _CONSTANTS = {"pi": math.pi, "inf": math.inf}
@@ -104,9 +105,11 @@ class Formula:
     """
 
     def __init__(self, text: str, known: Iterable[str]) -> None:
+        if len(text) > _LONGEST_FORMULA:
+            raise InputError(f"a formula takes up to {_LONGEST_FORMULA:,} characters.")
         self._known = sorted(filter(None, known), key=len, reverse=True)
         self._name_of: dict[str, str] = {}
-        prefix = "_" * text.count("_") + "_p"  # cannot occur in the text
+        prefix = f"_{hashlib.sha256(ascii(text).encode()).hexdigest()[:12]}_"  # not in the text
 
         def stand_in(match: re.Match[str]) -> str:
             token = f"{prefix}{len(self._name_of)}"

@@ -10,6 +10,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from pathlib import Path
 
 from askance.errors import InputError, located, suggest
+from askance.files import read_typed
 from askance.inference import distributions
 from askance.inference.distributions import Constraint, Prior, TruncatedGaussian
 from askance.inference.distributions.distances import COSMOLOGIES
@@ -22,7 +23,7 @@ from askance.inference.expressions import (
     quoted,
 )
 
-_LARGEST_FILE = 1_000_000
+MOST_ENTRIES = 1000
 LABELS = ("name", "latex_label", "unit", "boundary")
 _FIESTA_ARGUMENTS = {"xmin": "minimum", "xmax": "maximum"}
 # Other libraries give these names other meanings, so only these prefixes are dropped.
@@ -88,15 +89,15 @@ def read_prior_file(path: str | Path) -> dict[str, Prior | Constraint | float]:
     """The entries of a bilby or NMMA `.prior` file: one `key = prior` a line."""
     entries: dict[str, Prior | Constraint | float] = {}
     first_line: dict[str, int] = {}
-    with located(path):
-        lines = _read_text(Path(path)).split("\n")
-    for number, line in enumerate(map(str.strip, lines), start=1):
+    for number, line in enumerate(map(str.strip, _read_lines(Path(path))), start=1):
         if not line or line.startswith("#"):
             continue
         with located(f"{path}, line {number}"):
             key, equals, value = map(str.strip, line.partition("="))
             if not (key and equals) or key.count("(") != key.count(")") or "#" in key:
                 raise InputError(f"expected `name = prior` on one line, not {quoted(line)}.")
+            if len(entries) == MOST_ENTRIES:
+                raise InputError(f"a prior file takes up to {MOST_ENTRIES:,} entries.")
             if key in entries:
                 raise InputError(f"{key!r} is already set on line {first_line[key]}. Keep one.")
             with located(key):
@@ -139,17 +140,11 @@ def _rounded(value: float, direction: str) -> float:
     return float(Context(6, direction).create_decimal(f"{value:.15g}"))
 
 
-def _read_text(path: Path) -> str:
+def _read_lines(path: Path) -> list[str]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}.") from None
+        return [x.decode("utf-8-sig") for x in read_typed(path, "a prior file").splitlines()]
     except UnicodeDecodeError:
-        raise InputError("the file is not UTF-8 text. Save it as UTF-8.") from None
-    if len(text) > _LARGEST_FILE:
-        raise InputError("the file is larger than 1 MB, so it is not a prior file.")
-    return text
+        raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _constructor(kind: str) -> Callable[..., Prior | Constraint | float]:

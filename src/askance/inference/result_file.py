@@ -10,8 +10,9 @@ import h5netcdf
 import h5py
 import numpy as np
 
-from askance.errors import InputError
-from askance.files import replacing
+from askance.errors import InputError, located
+from askance.files import write_whole
+from askance.hdf5_file import assembled, check_contents, check_version, reading
 from askance.inference.findings import Finding
 from askance.inference.result import Result
 
@@ -32,7 +33,7 @@ def write_result(result: Result, path: Path) -> None:
     attributes |= {"quotable": json.dumps(result.quotable)}
     by_run = {name: values.reshape(runs, -1) for name, values in result.samples.items()}
     statistics = {"total_log_likelihood": result.log_likelihoods.reshape(runs, -1)}
-    with replacing(path) as draft, h5netcdf.File(draft, "w") as file:
+    with assembled(path) as image, h5netcdf.File(image, "w") as file:
         file.attrs.update(attributes)
         _write_group(file, "posterior", ("chain", "draw"), by_run).attrs.update(attributes)
         _write_group(file, "sample_stats", ("chain", "draw"), statistics)
@@ -41,8 +42,7 @@ def write_result(result: Result, path: Path) -> None:
 
 
 def write_summary(result: Result, path: Path) -> None:
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(result.summary(), indent=2, allow_nan=False) + "\n")
+    write_whole(path, json.dumps(result.summary(), indent=2, allow_nan=False) + "\n")
 
 
 def load_result(path: str | Path) -> Result:
@@ -50,30 +50,33 @@ def load_result(path: str | Path) -> Result:
     path = Path(path) / "result.nc" if Path(path).is_dir() else Path(path)
     if not path.is_file():
         raise InputError(f"there is no {path}. If its fit was interrupted, run it again to resume.")
-    try:
-        with h5netcdf.File(path, "r", decode_vlen_strings=True, phony_dims="sort") as file:
-            stored = dict(file.attrs)
-            if stored.get("format") != FORMAT:
+    with reading(path, "a result"):
+        with h5py.File(path, "r") as raw:
+            if str(raw.attrs.get("format")) != FORMAT:
                 raise InputError(f"{path} is not an askance result.")
-            if stored["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {stored['format_version']}, and this askance reads "
-                    f"up to {FORMAT_VERSION}. Upgrade askance."
-                )
-            fields = {name: stored[name].item() for name in _SCALARS}
-            fields |= {name: json.loads(stored[name]) for name in _AS_JSON}
-            fields["findings"] = [Finding(*finding) for finding in fields["findings"]]
-            return Result(
-                samples=_read_group(file, "posterior"),
-                log_likelihoods=_read_group(file, "sample_stats")["total_log_likelihood"],
-                observed=_read_group(file, "observed_data"),
-                record={
-                    key: json.loads(str(stored[key])) for key in json.loads(stored["record_keys"])
-                },
-                **fields,
-            )
-    except (OSError, KeyError) as error:
-        raise InputError(f"{path} cannot be read as a result: {error}") from None
+            check_version(path, raw, FORMAT_VERSION)
+            with located(path):
+                check_contents(raw)
+        with h5netcdf.File(path, "r", decode_vlen_strings=True, phony_dims="sort") as file:
+            return _read(file)
+
+
+def _read(file: h5netcdf.File) -> Result:
+    stored = dict(file.attrs)
+    fields = {name: stored[name].item() for name in _SCALARS}
+    fields |= {name: json.loads(stored[name]) for name in _AS_JSON}
+    fields["findings"] = [Finding(*finding) for finding in fields["findings"]]
+    result = Result(
+        samples=_read_group(file, "posterior"),
+        log_likelihoods=_read_group(file, "sample_stats")["total_log_likelihood"],
+        observed=_read_group(file, "observed_data"),
+        record={key: json.loads(str(stored[key])) for key in json.loads(stored["record_keys"])},
+        **fields,
+    )
+    shapes = {x.shape for x in (result.log_likelihoods, *result.samples.values())}
+    if len(shapes) > 1 or not result.ess.keys() <= result.summary()["parameters"].keys():
+        raise ValueError("some of its samples are missing")
+    return result
 
 
 def _write_group(
@@ -90,7 +93,10 @@ def _write_group(
         stored = label.replace("/", quote("/", safe="")) + "_" * (label in dimensions)
         is_text = values.dtype.kind in "UO"
         dtype, data = (h5py.string_dtype(), values.astype(object)) if is_text else (None, values)
-        group.create_variable(stored, dimensions, dtype, data=data).attrs["long_name"] = label
+        # Unpacking fails where a bad copy has changed the numbers, or left zeros for them.
+        packing: dict[str, Any] = {} if is_text else {"compression": "gzip", "shuffle": True}
+        variable = group.create_variable(stored, dimensions, dtype, data=data, **packing)
+        variable.attrs["long_name"] = label
     return group
 
 

@@ -1,7 +1,6 @@
 """Independent runs of the sampler, with more particles until they agree."""
 
 import math
-import os
 import threading
 from collections.abc import Callable, Mapping, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from askance.inference.problem import Problem
 from askance.inference.smc import Run, refuse_undefined, run_smc, weigh
 from askance.inference.target import Target
 from askance.precision import in_float64
+from askance.worker_process import usable_cores
 
 RUNS = 4
 ROUNDS = 2
@@ -101,8 +101,7 @@ def run_jobs(
         note(1.0)
         return run
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         try:
             return list(pool.map(work, jobs))
         finally:

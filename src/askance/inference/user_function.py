@@ -1,5 +1,6 @@
 """A user's own function as a model: loading it, and finding the parameters that it reads."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,6 @@ import numpy as np
 from jax import Array
 
 from askance.errors import InputError
-from askance.files import checksum
 from askance.precision import in_float64
 from askance.user_code import Source, explain
 
@@ -27,7 +27,7 @@ class Traced(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class UserFunction:
     function: Callable
-    path: Path | None = None
+    source: Source | None = None
 
     @classmethod
     def of(cls, model: Any, folder: Path) -> "UserFunction | None":
@@ -37,15 +37,15 @@ class UserFunction:
         if (source := Source.named(model, folder)) is None:
             return None
         # Arrays that the file makes as it loads are float64 too.
-        return cls(in_float64(source.load)(), source.path)
+        return cls(in_float64(source.load)(), source)
 
     @property
     def name(self) -> str:
         name = getattr(self.function, "__name__", "function")
-        return f"{self.path.name}:{name}" if self.path else name
+        return f"{self.source.path.name}:{name}" if self.source else name
 
     def describe(self) -> dict[str, Any]:
-        return {"name": self.name} | ({"checksum": checksum(self.path)} if self.path else {})
+        return {"name": self.name} | (self.source.describe() if self.source else {})
 
     def traced(
         self, call: Callable[..., Any], offered: Sequence[str], signature: str, *others: Any
@@ -64,7 +64,8 @@ class UserFunction:
             hint = f" There are priors for {', '.join(offered)}." if offered else ""
             raise InputError(f"{self.name} reads {name!r}, which has no prior.{hint}") from None
         except Exception as error:
-            place = explain(error, getattr(self.function, "__code__", call.__code__).co_filename)
+            code = getattr(inspect.unwrap(self.function), "__code__", call.__code__)
+            place = explain(error, code.co_filename)
             raise InputError(
                 f"{self.name} failed: {place}. It is called as {signature} and must compute with "
                 "jax.numpy."

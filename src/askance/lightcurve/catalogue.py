@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, located, suggest
+from askance.hdf5_file import reading
 from askance.inference.user_function import UserFunction
 from askance.lightcurve.afterglow.model import AfterglowModel
 from askance.lightcurve.afterglow.surrogate import AfterglowSurrogate
@@ -54,6 +55,7 @@ def _built_in(name: str) -> SurrogateModel:
 
 
 def _read(path: Path) -> SurrogateModel:
-    if kind_of(path) == AFTERGLOW:
-        return AfterglowModel(AfterglowSurrogate.read(path), path)
-    return SpectralModel(SpectralSurrogate.read(path), path)
+    with reading(path, "a surrogate"):
+        if kind_of(path) == AFTERGLOW:
+            return AfterglowModel(AfterglowSurrogate.read(path), path)
+        return SpectralModel(SpectralSurrogate.read(path), path)

@@ -14,9 +14,16 @@ if TYPE_CHECKING:
     from askance.inference.result import Result
 
 LEVEL_NAMES = {"alarm": "Stop", "warning": "Caveat", "note": "Note"}
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a file's text cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -79,7 +86,7 @@ def result_text(result: "Result") -> str:
 def finding_lines(findings: Sequence["Finding"]) -> list[str]:
     return [
         textwrap.fill(
-            f"  {LEVEL_NAMES[level]:7} {text}",
+            f"  {LEVEL_NAMES[level]:7} {printable(text)}",
             100,
             subsequent_indent=" " * 10,
             break_on_hyphens=False,

@@ -6,17 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from askance.errors import InputError
-from askance.files import replacing
+from askance.errors import InputError, ReportError
+from askance.files import write_whole
 from askance.parallel import Crashed, Pool
-from askance.run.folder import claimed
+from askance.run.folder import RESULTS, claimed
 from askance.run.loading import load_run
 from askance.run.schema import read_run_file
 from askance.run.trials.parcel import Parcel, move_within, under
 from askance.run.yaml_file import read_yaml
 from askance.user_code import explain
-
-_RESULTS = ("result.nc", "summary.json", "report.html")
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def fit_batch(
         if pool.scheduler:
             # A folder that cannot take the result is better known before the work.
             with claimed(out):
-                earlier = [out / x for x in _RESULTS if (out / x).exists() and not overwrite]
+                earlier = [out / x for x in RESULTS if (out / x).exists() and not overwrite]
                 parcel = Parcel.of([run, *_named_files(read_yaml(run), run.parent), *earlier])
         jobs[Job(run.absolute(), out.absolute(), seed, overwrite, Path.home(), parcel)] = run
     results = {}
@@ -122,9 +120,13 @@ def _fit(job: Job, root: Path, contents: Sequence[bytes]) -> Fitted:
         # The record is of the client's files, and not of these copies.
         inputs = _without(root, problem.inputs) | {job.run.name: dict(job.parcel.files)[job.run]}
         problem = replace(problem, inputs=inputs, record=_without(root, problem.record))
-    result = fit(problem, job.seed, out=out, overwrite=job.overwrite, progress=False)
-    files = {name: (out / name).read_bytes() for name in _RESULTS if job.parcel}
-    return Fitted(result.verdict, result.converged, files=files)
+    try:
+        result = fit(problem, job.seed, out=out, overwrite=job.overwrite, progress=False)
+        fitted = Fitted(result.verdict, result.converged)
+    except ReportError as error:
+        fitted = Fitted(str(error).replace(str(root), ""), failed=True)
+    written = [name for name in RESULTS if job.parcel and (out / name).exists()]
+    return fitted._replace(files={name: (out / name).read_bytes() for name in written})
 
 
 def _without(root: Path, record: Any) -> Any:
@@ -139,12 +141,11 @@ def _bring_back(job: Job, files: Mapping[str, bytes]) -> None:
     if job.parcel is None or not files:
         return
     with claimed(job.out):
-        present = Parcel.of(job.out / name for name in _RESULTS if (job.out / name).exists())
+        present = Parcel.of(job.out / name for name in RESULTS if (job.out / name).exists())
         if not job.overwrite and set(present.files) - set(job.parcel.files):
             raise InputError(f"another fit wrote to {job.out} meanwhile, and is left as it is.")
         # No moment may show the files of two different fits side by side.
-        for name in _RESULTS[1:]:
+        for name in RESULTS[1:]:
             (job.out / name).unlink(missing_ok=True)
         for name, content in files.items():
-            with replacing(job.out / name) as draft:
-                draft.write_bytes(content)
+            write_whole(job.out / name, content)

@@ -44,7 +44,7 @@ def compare(
         if folder:
             from askance.report.comparison import comparison_page
 
-            write_study(folder, comparison.summary(), comparison_page(comparison))
+            write_study(folder, comparison.summary(), lambda: comparison_page(comparison))
     return comparison
 
 

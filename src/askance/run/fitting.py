@@ -10,7 +10,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress as ProgressBars
 
-from askance.errors import InputError
+from askance.errors import InputError, drawing
 from askance.inference.findings import count
 from askance.inference.posterior import solve
 from askance.inference.problem import Problem
@@ -18,6 +18,8 @@ from askance.inference.result import Result
 from askance.inference.result_file import load_result, write_result, write_summary
 from askance.inference.sampling import Progress, herd_size
 from askance.run.folder import Checkpoints, claimed, fingerprint
+
+_OF_OTHER_COMMANDS = ("summary.json", "report.html", "trials/campaign.json")
 
 
 def fit(
@@ -46,10 +48,7 @@ def fit(
     with claimed(folder):
         checkpoints = Checkpoints(folder, identity)
         result = None if overwrite else _finished(folder, identity)
-        if progress and (result or checkpoints):
-            news = (
-                "is finished" if result else f"goes on, with {count(len(checkpoints), 'run')} done"
-            )
+        if progress and (news := _news(result, checkpoints)):
             print(f"The fit in {folder} {news}.", file=sys.stderr)
         if result is None:
             with _progress(progress) as report:
@@ -59,20 +58,32 @@ def fit(
             for name in ("report.html", "summary.json"):
                 (folder / name).unlink(missing_ok=True)
             write_result(result, folder / "result.nc")
-        checkpoints.clear()
+            checkpoints.clear()
+        elif not checkpoints.has_others:
+            checkpoints.clear()
         write_summary(result, folder / "summary.json")
         if not (folder / "report.html").exists():
-            from askance.report.page import write_report
+            with drawing(folder):
+                from askance.report.page import write_report
 
-            write_report(problem, result, folder / "report.html")
+                write_report(problem, result, folder / "report.html")
     return result
+
+
+def _news(result: Result | None, checkpoints: Checkpoints) -> str:
+    if result:
+        return "is finished"
+    if checkpoints:
+        return f"goes on, with {count(len(checkpoints), 'run')} done"
+    changed = "starts again: it was interrupted with other data, settings or seed"
+    return changed if checkpoints.has_others else ""
 
 
 def _finished(folder: Path, identity: str) -> Result | None:
     """The result of this very fit, if `folder` has it."""
     remedy = "Give another --out, or replace it with --overwrite."
     if not (folder / "result.nc").exists():
-        if others := [x for x in ("summary.json", "report.html") if (folder / x).exists()]:
+        if others := [x for x in _OF_OTHER_COMMANDS if (folder / x).exists()]:
             raise InputError(f"{folder} already holds a {others[0]}. {remedy}")
         return None
     try:

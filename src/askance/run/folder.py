@@ -3,8 +3,7 @@
 import hashlib
 import json
 import shutil
-import zipfile
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,12 +12,13 @@ from filelock import FileLock, Timeout
 
 from askance import __version__
 from askance.errors import InputError
-from askance.files import replacing
+from askance.files import discard_drafts, needing_room, replacing
 from askance.inference.problem import Problem
 from askance.inference.smc import Run, weigh
 from askance.precision import in_float64
 
 CHECKPOINT_VERSION = 1
+RESULTS = ("result.nc", "summary.json", "report.html")
 
 
 @in_float64
@@ -41,7 +41,10 @@ def fingerprint(problem: Problem, seed: int, with_budget: bool) -> str:
 
 
 @contextmanager
-def claimed(folder: Path, name: str = ".lock", rival: str = "") -> Iterator[None]:
+def claimed(
+    folder: Path, name: str = ".lock", rival: str = "", files: Sequence[str] = RESULTS
+) -> Iterator[None]:
+    """The sole right to write `files` in `folder`. It ends with the process, however that ends."""
     lock, rival = FileLock(folder / name, blocking=False), rival or f"another fit is using {folder}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,6 +56,7 @@ def claimed(folder: Path, name: str = ".lock", rival: str = "") -> Iterator[None
             f"cannot write to {folder}: {error.strerror}. Give another --out."
         ) from None
     try:
+        discard_drafts(folder / file for file in files)
         yield
     finally:
         lock.release()
@@ -69,11 +73,12 @@ class Checkpoints(MutableMapping[str, Run]):
         try:
             with np.load(self._folder / f"{name}.npz") as file:
                 return Run(**{key: x if x.ndim else x.item() for key, x in file.items()})
-        except (FileNotFoundError, zipfile.BadZipFile, EOFError):
+        except Exception:  # absent or damaged in whatever way, the run is made again
             raise KeyError(name) from None
 
     def __setitem__(self, name: str, run: Run) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        with needing_room(self._folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
         with replacing(self._folder / f"{name}.npz") as draft, draft.open("wb") as file:
             np.savez(file, **run._asdict())
 
@@ -85,6 +90,11 @@ class Checkpoints(MutableMapping[str, Run]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    @property
+    def has_others(self) -> bool:
+        """Whether the folder holds runs of a different fit."""
+        return any(path.parent != self._folder for path in self._root.glob("*/*.npz"))
 
     def clear(self) -> None:
         shutil.rmtree(self._root, ignore_errors=True)

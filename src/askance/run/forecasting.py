@@ -63,7 +63,7 @@ def forecast(
         if folder:
             from askance.report.forecast import forecast_page
 
-            write_study(folder, result.summary(), forecast_page(result))
+            write_study(folder, result.summary(), lambda: forecast_page(result))
     return result
 
 

@@ -26,9 +26,8 @@ def load_run(path: str | Path) -> "Problem":
     """Read and check everything that a run file names. Its paths are relative to it."""
     path = Path(path)
     run = read_run_file(path)
-    inputs = {path.name: checksum(path)}
     try:
-        return _build(run, path.parent, inputs)
+        return _build(run, path.parent, {path.name: path})
     except InputError as error:
         raise InputError(_with_place(str(error), path, run)) from None
 
@@ -40,12 +39,11 @@ def existing_file(folder: Path, name: object) -> Path:
     return path
 
 
-def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
+def _build(run: RunFile, folder: Path, inputs: dict[str, Path]) -> "Problem":
     from askance.run.truth import KnownProblem
 
     def find(name: object) -> Path:
-        path = existing_file(folder, name)
-        inputs[str(name)] = checksum(path)
+        path = inputs[str(name)] = existing_file(folder, name)
         return path
 
     settings, from_files = fit_settings(run, find)
@@ -55,7 +53,8 @@ def _build(run: RunFile, folder: Path, inputs: dict[str, str]) -> "Problem":
     else:
         settings["priors"] = from_files | settings["priors"]
         problem = _strain_problem(run, folder, find, settings, truth)
-    problem = replace(problem, inputs=inputs)
+    # Only now, so that a file which is too large is refused unread.
+    problem = replace(problem, inputs={name: checksum(x) for name, x in inputs.items()})
     return KnownProblem.of(problem, truth) if truth else problem
 
 

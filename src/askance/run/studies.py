@@ -1,13 +1,13 @@
 """The folder of a forecast or a comparison, which never takes the place of a fit."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from askance.errors import InputError
-from askance.files import replacing
+from askance.errors import InputError, drawing
+from askance.files import write_whole
 from askance.run.folder import claimed
 
 
@@ -37,10 +37,10 @@ def reserved(folder: Path | None, kind: str) -> Iterator[None]:
         yield
 
 
-def write_study(folder: Path, summary: Mapping[str, Any], page: str) -> None:
+def write_study(folder: Path, summary: Mapping[str, Any], page: Callable[[], str]) -> None:
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
     # No moment may show the files of two different studies side by side.
     (folder / "report.html").unlink(missing_ok=True)
-    for name, content in (("summary.json", text), ("report.html", page)):
-        with replacing(folder / name) as draft:
-            draft.write_text(content, encoding="utf-8")
+    write_whole(folder / "summary.json", text)
+    with drawing(folder):
+        write_whole(folder / "report.html", page())

@@ -3,12 +3,12 @@
 import importlib
 import json
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from askance import __version__
-from askance.errors import InputError, located, suggest
+from askance.errors import InputError, ReportError, drawing, located, suggest
 from askance.files import replacing
 from askance.parallel import Pool
 from askance.run.schema import validated
@@ -51,7 +51,8 @@ def train(
     from askance.run.train.simulator import Job
 
     job = Job(path.parent if path else Path(), out.with_suffix(".runs"), pool, say)
-    with claimed(out.parent, f".{out.name}.lock", f"another training is writing {out}"):
+    names = [out.with_suffix(x).name for x in (out.suffix, ".summary.json", ".report.html")]
+    with claimed(out.parent, f".{out.name}.lock", f"another training is writing {out}", names):
         _check_free(out, overwrite)
         with located(path) if path else nullcontext():
             module = importlib.import_module(f"askance.run.train.{_KINDS[kind][1]}")
@@ -60,15 +61,29 @@ def train(
             str(checked.name), out, trained.assessment, trained.method, trained.findings
         )
         about = {"name": checked.name, "cite": checked.cite or trained.cite, "askance": __version__}
-        # No moment may show a report beside a surrogate that it does not describe.
-        for stale in (result.report, out.with_suffix(".summary.json")):
-            stale.unlink(missing_ok=True)
-        trained.save(out, about | result.credentials())
-        with replacing(out.with_suffix(".summary.json")) as draft:
-            draft.write_text(json.dumps(result.summary(), indent=2) + "\n", encoding="utf-8")
-        with replacing(result.report) as draft:
-            draft.write_text(result.page(), encoding="utf-8")
+        _write(result, lambda file: trained.save(file, about | result.credentials()))
     return result
+
+
+def _write(result: "TrainingResult", save: Callable[[Path], None]) -> None:
+    """The surrogate comes last: until it is there, the same command may finish the work."""
+    out, failure = result.path, None
+    summary, texts = out.with_suffix(".summary.json"), {}
+    try:
+        with drawing(out):
+            texts[summary] = json.dumps(result.summary(), indent=2) + "\n"
+            texts[result.report] = result.page()
+    except ReportError as error:
+        failure = error
+    with ExitStack() as drafts:
+        save(drafts.enter_context(replacing(out)))
+        for path, text in texts.items():
+            drafts.enter_context(replacing(path)).write_text(text, encoding="utf-8")
+        # No moment may show a report beside a surrogate that it does not describe.
+        for stale in (result.report, summary, out):
+            stale.unlink(missing_ok=True)
+    if failure:
+        raise failure
 
 
 def read_spec(spec: str | Path | Mapping[str, Any], name: str) -> tuple[str, Spec]:

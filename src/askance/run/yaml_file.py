@@ -8,12 +8,14 @@ from typing import Any, ClassVar
 import yaml
 
 from askance.errors import InputError
+from askance.files import read_typed
 
-_LARGEST_FILE = 1_000_000
 _MOST_VALUES = 20_000
 _DEEPEST_NESTING = 40
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 _RETYPE_SPACE = "YAML does not take a no-break space (from pasted text) for a space. Retype it"
+# No path or output file can hold these.
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 _TAG = "tag:yaml.org,2002:"
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 # YAML 1.1 reads `no` as false, `12:30` as 750, `010` as 8 and `1e-3` as text. These rules do not.
@@ -59,6 +61,8 @@ class _StrictLoader(yaml.SafeLoader):
                 _check_keys(node)
             elif isinstance(node, yaml.ScalarNode) and node.style is None:
                 _check_unquoted(node, parent)
+            elif isinstance(node, yaml.ScalarNode) and _UNWRITABLE.search(node.value):
+                raise _Refusal("this escape gives no character. Use single quotes", node)
             height = 1 + max((self._extent[child][1] for child in _children(node)), default=0)
             self._extent[node] = self._values - values_before, height
         elif node in self._extent:
@@ -124,14 +128,7 @@ def _find(node: yaml.Node | None, key: str) -> tuple[yaml.Node, yaml.Node] | Non
 
 
 def _read_bytes(path: str | Path) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(_LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the file: {error.strerror}.") from None
-    if len(content) > _LARGEST_FILE:
-        raise InputError(f"{path}: the file is larger than 1 MB, so it is not a settings file.")
-    return content
+    return read_typed(Path(path), "a settings file")
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askance.errors import InputError
-from askance.files import replacing
+from askance.files import needing_room, replacing
 from askance.parallel import Crashed, Pool
 from askance.user_code import explain
 
@@ -99,10 +99,19 @@ class Runs:
         arrays["worked"] = np.array(list(worked), dtype=int)
         arrays["failed"] = np.array(list(failed), dtype=int)
         arrays["reasons"] = np.array(list(failed.values()), dtype=str)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        with needing_room(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
         path = self.folder / f"{time.time_ns()}-{min(results)}.npz"
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)  # type: ignore[arg-type]
+
+    def tidy(self) -> None:
+        """Set aside what a kill or a bad copy has left, so that those runs are made again."""
+        for draft in self.folder.glob(".*.part"):
+            draft.unlink()
+        for path in self._files():
+            if not _is_sound(path):
+                path.replace(path.with_suffix(".damaged"))
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob("*.npz"))
@@ -120,7 +129,7 @@ def run_simulator(
 
     `simulate` raises InputError for a fault that every point would have, which ends the work.
     """
-    runs = Runs(folder, len(points))
+    (runs := Runs(folder, len(points))).tidy()
     # What failed before is tried again, since its cause may have been mended.
     worked = runs.outcomes()[0]
     missing = np.setdiff1d(np.arange(len(points)), worked).tolist()
@@ -131,7 +140,8 @@ def run_simulator(
     unsaved: dict[int, Fields | str] = {}
     has_worked, done, saved_at = bool(len(worked)), len(points) - len(missing), time.monotonic()
     try:
-        for results in _results(partial(_attempt, simulate, filename), points, missing, pool):
+        attempt = partial(_attempt, simulate, filename)
+        for results, seconds in _results(attempt, points, missing, pool.at_most(len(missing))):
             unsaved |= results
             progress(done := done + len(results), len(points))
             has_worked |= any(not isinstance(x, str) for x in results.values())
@@ -140,7 +150,8 @@ def run_simulator(
                     f"the simulator failed at all of its first {len(unsaved)} points. "
                     f"At the first: {unsaved[min(unsaved)]}."
                 )
-            is_due = time.monotonic() > saved_at + _SECONDS_UNSAVED
+            # The next chance to save may be as far off as this task was long.
+            is_due = time.monotonic() + seconds > saved_at + _SECONDS_UNSAVED
             if has_worked and (is_due or _size(unsaved) > _BYTES_UNSAVED):
                 saving, unsaved, saved_at = unsaved, {}, time.monotonic()
                 runs.add(saving)
@@ -152,8 +163,8 @@ def run_simulator(
 
 def _results(
     attempt: Callable, points: np.ndarray, missing: list[int], pool: Pool
-) -> Iterator[dict[int, Fields | str]]:
-    """The first few runs show how many make a task worth sending."""
+) -> Iterator[tuple[dict[int, Fields | str], float]]:
+    """With each task's seconds. The first few runs show how many make a task worth sending."""
 
     def tasks(runs: list[int], size: int) -> list[dict[int, np.ndarray]]:
         starts = range(0, len(runs), size)
@@ -170,10 +181,10 @@ def _results(
                     crashed += task
                 else:
                     seconds.append(result[1] / len(task))
-                    yield result[0]
+                    yield result
         for task, result in workers.spread(attempt, tasks(crashed, 1)):
             is_culprit = isinstance(result, Crashed)
-            yield dict.fromkeys(task, "its process died") if is_culprit else result[0]
+            yield (dict.fromkeys(task, "its process died"), 0.0) if is_culprit else result
 
 
 def _attempt(
@@ -189,6 +200,14 @@ def _attempt(
         except (Exception, SystemExit) as error:
             results[run] = explain(error, filename)
     return results, time.monotonic() - start
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "reasons.npy" in archive.namelist() and archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError, NotImplementedError):
+        return False
 
 
 def _mapping(path: Path, member: str) -> Callable[[], np.ndarray]:

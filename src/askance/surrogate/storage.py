@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
-from askance.errors import InputError
-from askance.files import replacing
+from askance.errors import InputError, located
+from askance.hdf5_file import assembled, check_contents, check_version, reading
 from askance.surrogate.emulator import Emulator
 from askance.surrogate.features import from_arrays, to_arrays
 from askance.surrogate.lattice import LatticeEmulator
@@ -80,7 +80,8 @@ def read_surrogate(path: Path) -> Stored:
 def write_arrays(
     path: Path, kind: str, arrays: Mapping[str, np.ndarray], about: Mapping[str, Any], **texts: str
 ) -> None:
-    with replacing(path) as draft, h5py.File(draft, "w") as file:
+    # From this version of HDF5 on, the file's structure has checksums, as its arrays do.
+    with assembled(path) as image, h5py.File(image, "w", libver="v110") as file:
         file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, kind=kind)
         file.attrs.update(about=json.dumps(about), **texts)
         for name, array in arrays.items():
@@ -99,22 +100,18 @@ def read_about(file: h5py.File) -> dict[str, Any]:
 def kind_of(path: Path) -> str:
     """What a surrogate's file describes: SPECTRA, AFTERGLOW or WAVEFORMS."""
     with opened(path) as file:
-        return file.attrs.get("kind", SPECTRA)
+        return str(file.attrs.get("kind", SPECTRA))
 
 
 @contextmanager
 def opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
-    try:
-        with h5py.File(path, "r") as file:
-            if file.attrs.get("format") != FORMAT:
-                raise NotSurrogate(f"{path} is not an askance surrogate.")
-            if file.attrs["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {file.attrs['format_version']}, and this askance "
-                    f"reads up to {FORMAT_VERSION}. Upgrade askance."
-                )
-            if kind not in (None, found := file.attrs.get("kind", SPECTRA)):
-                raise InputError(f"{path} is a surrogate of {found}, and these data need {kind}.")
-            yield file
-    except (OSError, KeyError) as error:
-        raise InputError(f"{path} cannot be read as a surrogate: {error}") from None
+    with reading(path, "a surrogate"), h5py.File(path, "r") as file:
+        if str(file.attrs.get("format")) != FORMAT:
+            raise NotSurrogate(f"{path} is not an askance surrogate.")
+        check_version(path, file, FORMAT_VERSION)
+        if kind not in (None, found := file.attrs.get("kind", SPECTRA)):
+            raise InputError(f"{path} is a surrogate of {found}, and these data need {kind}.")
+        if kind:
+            with located(path):
+                check_contents(file)
+        yield file

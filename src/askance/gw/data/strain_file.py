@@ -15,6 +15,7 @@ from askance.errors import InputError, located
 from askance.gw.data.strain import MAX_SAMPLES, OVER_THE_LIMIT, Strain, choose_channel, runs
 from askance.gw.data.strain_hdf5 import read_hdf5, series_in
 from askance.gw.data.strain_text import opening, read_text, stated_times
+from askance.hdf5_file import DAMAGE
 
 _ALWAYS = (-math.inf, math.inf)
 
@@ -60,7 +61,7 @@ def is_strain_file(path: str | PathLike[str]) -> bool:
         if kind == "frame":
             return True
         header, _, row, _ = opening(path)
-    except (InputError, OSError):
+    except DAMAGE:  # an InputError too
         return False
     is_timed = len(row) == 1 or (len(row) == 2 and row[0] > 1e8)
     return stated_times(header) is not None or (is_timed and not abs(row[-1]) > 1e-10)

@@ -21,8 +21,10 @@ from askance.gw.data.strain import (
     finite_number,
     runs,
 )
+from askance.hdf5_file import DAMAGE, check_contents, size_in_bytes
 
 _GWOSC = "strain/Strain"
+_LARGEST_LABELS = 1_000_000  # bytes, of names or of flags for each second
 # What it means when one of GWOSC's bits is not set.
 _FLAGS = {
     "CBC_CAT1": "fail GWOSC's CBC_CAT1 test: the detector had a known, serious fault",
@@ -35,6 +37,7 @@ _FLAGS = {
 
 def series_in(file: h5py.File) -> dict[str, h5py.Dataset]:
     """The time series in a file, by name."""
+    check_contents(file, math.inf)
     if _GWOSC in file:
         return {_GWOSC: file[_GWOSC]}
     found = {}
@@ -56,7 +59,7 @@ def read_hdf5(
             return _read(file, path.name, detector, channel, around)
     except InputError:
         raise
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except DAMAGE as error:
         raise InputError(
             f"is damaged or incomplete HDF5 ({error}). Download or write it again."
         ) from None
@@ -71,12 +74,14 @@ def _read(
 ) -> Strain | None:
     series = series_in(file)
     if is_gwosc := _GWOSC in series:
-        name = f"{_text(file['meta/Detector'][()])}:Strain"
+        name = f"{_text(_small(file['meta/Detector']))}:Strain"
         if "strain/GWOSCmeta" in file:
-            name = name.replace("Strain", _text(file["strain/GWOSCmeta"][()]))
+            name = name.replace("Strain", _text(_small(file["strain/GWOSCmeta"])))
         series = {name: series[_GWOSC]}
     name = choose_channel(list(series), detector, channel)
     dataset = series[name]
+    if dataset.ndim != 1 or dataset.dtype.kind not in "fiu":
+        raise InputError(f"{name} must be a one-dimensional array of real numbers.")
     if dataset.size > MAX_SAMPLES:
         raise InputError(OVER_THE_LIMIT)
     keys = ("Xstart", "Xspacing") if is_gwosc else ("x0", "dx")
@@ -108,10 +113,16 @@ def _unset_bits(file: h5py.File) -> dict[str, np.ndarray]:
     unset = {}
     for prefix in ("quality/simple/DQ", "quality/injections/Inj"):
         if f"{prefix}mask" in file:
-            mask = file[f"{prefix}mask"][()].astype(np.int64)
-            for bit, name in enumerate(file[f"{prefix}Shortnames"][()]):
+            mask = _small(file[f"{prefix}mask"]).astype(np.int64)
+            for bit, name in enumerate(_small(file[f"{prefix}Shortnames"])[:64]):
                 unset[_text(name)] = runs(mask >> bit & 1 == 0)
     return unset
+
+
+def _small(dataset: h5py.Dataset) -> Any:
+    if size_in_bytes(dataset) > _LARGEST_LABELS:
+        raise InputError(f"{dataset.name} is over the limit of {_LARGEST_LABELS:,} bytes.")
+    return dataset[()]
 
 
 def _text(value: Any) -> str:

@@ -4,6 +4,7 @@ import gzip
 import itertools
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -15,6 +16,7 @@ from askance.text_table import is_number
 
 _FORMS = "Give two columns, GPS time and strain, or one column under GWOSC's header."
 _DAMAGE = (OSError, EOFError, zlib.error)
+_LONGEST_LINE = 100_000
 
 
 class Opening(NamedTuple):
@@ -34,7 +36,7 @@ def opening(path: Path) -> Opening:
     """What precedes the first row of numbers, and that row."""
     try:
         with _open(path) as file:
-            lines = file.read(100_000).split("\n")
+            lines = file.read(_LONGEST_LINE).split("\n")
     except _DAMAGE as error:
         raise InputError(f"is damaged ({error}). Download or write it again.") from None
     for index, line in enumerate(lines):
@@ -67,15 +69,19 @@ def read_text(path: Path) -> Strain:
         raise InputError(OVER_THE_LIMIT)
     try:
         with _open(path) as file:
-            rows = itertools.islice(file, len(header), len(header) + MAX_SAMPLES + 1)
+            lines = itertools.chain.from_iterable(_blocks(file, len(header) + MAX_SAMPLES))
+            rows = itertools.islice(lines, len(header), None)
             table = np.loadtxt(rows, delimiter=separator, quotechar='"', ndmin=2)
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(f"is damaged ({error}). Download or write it again.") from None
     except ValueError as error:
         cause = str(error).partition("; use")[0].rstrip(".")
         raise InputError(f"{cause}, counting from the first row of numbers. {_FORMS}") from None
-    if len(table) > MAX_SAMPLES:
-        raise InputError(OVER_THE_LIMIT)
+    # What is left of 1.5e-21 is still a number.
+    if len(table) > 1 and abs(table[-1, -1]) > 1e-10 > abs(table[-2, -1]) > 0:
+        raise InputError("its last number is cut short. Download or write it again.")
     owner = re.search(r"strain for (?:\S+ for )?([A-Z]\d)\b", "\n".join(header))
     if stated and len(row) == 1:
         values, (start, duration, rate) = table[:, 0], stated
@@ -89,14 +95,24 @@ def read_text(path: Path) -> Strain:
     return Strain(values, start, rate, path.name, owner[1] if owner else None)
 
 
+def _blocks(file: IO[str], most_lines: int) -> Iterator[list[str]]:
+    """Of lines. A small gzip file can unpack into one line, or blank ones, without end."""
+    while block := file.read(_LONGEST_LINE):
+        if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+            raise InputError(f"has a line of over {_LONGEST_LINE:,} characters. {_FORMS}")
+        lines = (block + rest).removesuffix("\n").split("\n")
+        if (most_lines := most_lines - len(lines)) < 0:
+            raise InputError(OVER_THE_LIMIT)
+        yield lines
+
+
 def _on_a_grid(time: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float, float]:
     """The values with NaN for missing rows, the start and the rate, from rounded times."""
     uneven = InputError(
         "the times in the first column do not rise in even steps. Give GPS times in order, with "
         "six decimals or more."
     )
-    steps = np.diff(time)
-    if not (steps.size and np.isfinite(time).all() and np.all(steps > 0)):
+    if not (np.all(np.abs(time) < 1e12) and (steps := np.diff(time)).size and steps.min() > 1e-9):
         raise uneven
     spacing = np.mean(steps[steps < 1.5 * np.median(steps)])
     span = time[-1] - time[0]

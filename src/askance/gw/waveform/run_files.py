@@ -1,6 +1,7 @@
 """Reading simulated waveforms from npz and HDF5 files."""
 
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from askance.errors import InputError, located
 from askance.gw.waveform.axes import MODES
 from askance.gw.waveform.simulation import Run, from_modes, heavier_first
 from askance.gw.waveform.sxs_files import is_sxs, read_sxs
+from askance.hdf5_file import DAMAGE, check_contents, check_total
 
 SUFFIXES = ".npz", ".h5", ".hdf5"
 
@@ -38,11 +40,16 @@ def _entries(path: Path) -> Mapping[str, Any]:
     try:
         if path.suffix == ".npz":
             with np.load(path) as file:
+                check_total(sum(member.file_size for member in file.zip.infolist()))
                 return {name: file[name] for name in file if name != "meta"}
         with h5py.File(path, "r") as file:
+            check_contents(file)
             arrays = {k: x[()] for k, x in file.items() if isinstance(x, h5py.Dataset)}
             return dict(file.attrs) | arrays
-    except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    # An array's header may claim more than its file holds.
+    except (*DAMAGE, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"it cannot be read as npz or HDF5: {error}") from None
 
 

@@ -1,5 +1,6 @@
 """Reading HDF5 files that may be damaged, or far larger than memory."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import h5py
 import numpy as np
 
 from askance.errors import InputError, located
+from askance.hdf5_file import DAMAGE, check_dataset, link_refused, size_in_bytes
 from askance.lightcurve.simulations.grid import MOST_PARAMETERS, MOST_ROWS
 
 
@@ -17,7 +19,9 @@ def opened(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file
-    except (OSError, KeyError, RuntimeError) as error:
+    except InputError:
+        raise
+    except DAMAGE as error:
         raise InputError(
             f"is an HDF5 file that is cut short or damaged ({error}). Copy or write it again."
         ) from None
@@ -29,14 +33,10 @@ def member(group: h5py.Group, name: str) -> Any:
     for step in name.split("/"):
         if not isinstance(found, h5py.Group) or (link := found.get(step, getlink=True)) is None:
             return None
-        found = found[step] if isinstance(link, h5py.HardLink) else None
-        if found is None or (
-            isinstance(found, h5py.Dataset) and (found.is_virtual or found.external)
-        ):
-            raise InputError(
-                f"`{name}` is a link to data elsewhere, and links are not followed. "
-                "Copy the data into this file, or list the files under `simulations`."
-            )
+        if not isinstance(link, h5py.HardLink):
+            raise link_refused(name)
+        if isinstance(found := found[step], h5py.Dataset):
+            check_dataset(found)
     return found
 
 
@@ -57,15 +57,15 @@ def dataset(group: h5py.Group, name: str) -> h5py.Dataset:
 
 def numbers(group: h5py.Group, name: str) -> np.ndarray:
     found = dataset(group, name)
-    if found.size > MOST_ROWS * MOST_PARAMETERS:
-        raise InputError(f"`{name}` has {found.size:,} values, which is over the limit.")
+    if (size := math.prod(found.shape)) > MOST_ROWS * MOST_PARAMETERS:
+        raise InputError(f"`{name}` has {size:,} values, which is over the limit.")
     return np.asarray(found[()], float)
 
 
 def texts(value: Any) -> list[str]:
     """The strings in an attribute or a small dataset."""
     if isinstance(value, h5py.Dataset):
-        value = value[()] if value.size and value.nbytes < 10**6 else None
+        value = value[()] if value.size and size_in_bytes(value) < 10**6 else None
     if value is None or isinstance(value, h5py.Group):
         return []
     items = np.ravel(value).tolist()

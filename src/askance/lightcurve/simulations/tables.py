@@ -13,7 +13,7 @@ from askance.lightcurve.band_curves import SHIPPED
 from askance.lightcurve.bands import canonical_band_name
 from askance.lightcurve.simulations import units
 from askance.lightcurve.simulations.file_names import named_values, usual_names
-from askance.lightcurve.simulations.grid import Grid, Options
+from askance.lightcurve.simulations.grid import Grid, Options, check_size
 from askance.text_table import SEPARATORS, TextFile, TextTable, is_comment, is_number, split
 
 _TIME = re.compile(r"(?:t|time)(?:[ _]?[\[(](\w+)[\])]|_(days?|d|s|sec|h|hours))?|(days?)", re.I)
@@ -65,6 +65,7 @@ def read(path: Path, options: Options) -> Grid:
     )
     labels = [str(path) + f", line {table.line[i]}" * (len(points) > 1) for i in first]
     times, step = np.unique(time, return_inverse=True)
+    check_size(len(points), len(times), len(bands))
     place = (row.ravel()[line], step[line], band)
     _check_complete(table, line, place, times, bands, list(columns))
     magnitudes = np.empty((len(points), len(times), len(bands)))

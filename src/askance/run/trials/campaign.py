@@ -24,10 +24,15 @@ from askance.run.yaml_file import read_yaml
 
 # A setting that fails this often before it works once has a fault, and not bad luck.
 _HOPELESS = 12
+MOST_TRIALS = 100_000
 _LINES_OF_PROGRESS = 20
 
 Say = Callable[[str], None]
 Entries = dict[str, dict[int, Entry]]
+
+
+class _Changed(InputError):
+    """The stored trials are not those that this command would fit."""
 
 
 def coverage(
@@ -47,6 +52,8 @@ def coverage(
     """
     path, folder = Path(run), None if out is None else Path(out)
     trials, seed = whole_number(trials, "the number of trials", 1), whole_number(seed, "the seed")
+    if trials > MOST_TRIALS:
+        raise InputError(f"a campaign takes up to {MOST_TRIALS:,} trials, not {trials:,}.")
     (pool := Pool(workers, scheduler)).check()
     say: Say = partial(print, file=sys.stderr, flush=True) if progress else lambda text: None
     given = read_run_file(path)
@@ -58,6 +65,8 @@ def coverage(
         families = [source.family(seed, index) for index in range(trials)]
     described = {key: value for key, value in read_yaml(path).items() if key != "coverage"}
     checksums = {name: dict(parcel.files)[file.absolute()] for name, file in files.items()}
+    named = {file.absolute() for file in files.values()}
+    checksums |= {os.path.relpath(x, home): own for x, own in parcel.files if x not in named}
     plan = Plan(os.urandom(8).hex(), described, home, Path.home(), parcel, seed, settings)
     identity = {
         "run file": digest(described),
@@ -68,7 +77,13 @@ def coverage(
     with reserved(folder, "campaign"):
         ledger = Ledger(folder, identity, overwrite)
         say(source.describe())
-        entries = _complete(plan, families, ledger, pool, say)
+        try:
+            entries = _complete(plan, families, ledger, pool, say)
+        except _Changed:
+            if not overwrite:
+                raise
+            ledger.clear()
+            entries = _complete(plan, families, ledger, pool, say)
         result = Coverage(
             {label: [entries[label][i].outcome for i in range(trials)] for label in settings},
             {
@@ -85,7 +100,8 @@ def coverage(
         if folder is not None:
             from askance.report.coverage import coverage_page
 
-            write_study(folder, result.summary(), coverage_page(result))
+            write_study(folder, result.summary(), partial(coverage_page, result))
+        ledger.finish()
     return result
 
 
@@ -135,9 +151,9 @@ def _complete(
 def _check_same(task: Task, old: Entry, new: Entry) -> None:
     start = f"trial {task.trial} with {task.label}"
     if new.outcome.status == "failed":
-        raise InputError(f"{start} worked before, and now fails: {new.outcome.reason}")
+        raise _Changed(f"{start} worked before, and now fails: {new.outcome.reason}")
     if not np.allclose(old.probe, new.probe, rtol=1e-5, atol=1e-3):
-        raise InputError(
+        raise _Changed(
             f"{start} has another likelihood than when it was fitted, so a model, or something "
             f"that it reads, has changed. {REMEDY}"
         )

@@ -12,8 +12,9 @@ import yaml
 
 import askance
 from askance.errors import InputError
-from askance.files import checksum
+from askance.files import checksum, checksum_of, needing_room, read_typed
 from askance.run.yaml_file import read_yaml
+from askance.user_modules import modules_beside
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Parcel:
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> "Parcel":
+        """With the modules that any Python file among `paths` imports from beside it."""
+        paths = list(paths)
+        for script in [path for path in paths if path.suffix == ".py"]:
+            modules = modules_beside(script, read_typed(script, "a module"))
+            paths += [module.path for module in modules if module.path.is_file()]
         try:
             files = {path.absolute(): checksum(path) for path in paths}
         except OSError as error:
@@ -48,10 +54,11 @@ class Parcel:
                 "Install the same one everywhere."
             )
         for (path, expected), content in zip(self.files, contents, strict=True):
-            if f"sha256:{hashlib.sha256(content).hexdigest()}" != expected:
+            if checksum_of(content) != expected:
                 raise _changed(path)
-            (copy := under(root, path)).parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(content)
+            with needing_room(copy := under(root, path)):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(content)
 
 
 def under(root: Path, path: Path) -> Path:
@@ -82,9 +89,13 @@ def move_within(root: Path, home: Path) -> None:
 @functools.cache
 def installation() -> str:
     """The version, with a checksum of the built-in models."""
-    models = sorted(Path(askance.__file__).parent.glob("*/builtin/*.*"))
-    digest = hashlib.sha256("".join(map(checksum, models)).encode()).hexdigest()
-    return f"{askance.__version__} with models {digest[:12]}"
+    return f"{askance.__version__} with models {own_checksum('*/builtin/*.*')}"
+
+
+def own_checksum(pattern: str) -> str:
+    """Of some of askance's files."""
+    files = sorted(Path(askance.__file__).parent.glob(pattern))
+    return hashlib.sha256("".join(map(checksum, files)).encode()).hexdigest()[:12]
 
 
 def _changed(path: Path) -> InputError:
