@@ -1,6 +1,7 @@
 """The exceptions that a user meets, and help in wording them."""
 
 import difflib
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -44,3 +45,8 @@ def located(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+    except OSError as error:
+        # Merely asking whether a file exists can raise these.
+        if error.errno not in (errno.ENAMETOOLONG, errno.EACCES) or not error.filename:
+            raise
+        raise InputError(f"{place}: {str(error.filename)[:300]}: {error.strerror}.") from None

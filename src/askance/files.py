@@ -56,6 +56,11 @@ def discard_drafts(paths: Iterable[Path]) -> None:
             draft.unlink()
 
 
+def named_path(name: str) -> Path:
+    """With a leading ~ written out. Unlike Path's own method, this leaves a ~ that names nobody."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def read_typed(path: Path, kind: str) -> bytes:
     """The content of a file such as people type, which `kind` names."""
     try:

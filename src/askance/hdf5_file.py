@@ -2,6 +2,8 @@
 
 import io
 import math
+import mmap
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +15,38 @@ from askance.files import write_whole
 
 MOST_BYTES = 4_000_000_000
 LARGEST_CHUNK = 1_000_000_000
+_HEAP = b"GCOL\x01\0\0\0"
+# Bytes at each end of a file. A large one has its arrays between them.
+_SEARCHED = 16_000_000
 # What h5py, and code that trusts a file's layout, raise for a damaged one.
 DAMAGE = (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError)
+
+
+def open_hdf5(path: Path, locking: bool | None = None) -> h5py.File:
+    """For reading. Raises OSError for a damaged file."""
+    if h5py.is_hdf5(path):
+        with (
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            tail = max(len(content) - _SEARCHED, _SEARCHED)
+            for start in (0, tail):
+                end = start + _SEARCHED
+                while (start := content.find(_HEAP, start, end) + 1) > 0:
+                    _check_heap(content, start - 1)
+    return h5py.File(path, "r", locking=locking)
+
+
+def _check_heap(content: mmap.mmap, start: int) -> None:
+    """The HDF5 library never returns from a heap of texts in which an entry has no length."""
+    end = min(start + int.from_bytes(content[start + 8 : start + 16], "little"), len(content))
+    place = start + 16
+    while place + 16 <= end:
+        index, size = struct.unpack_from("<H6xQ", content, place)
+        # Entry 0 is the free space, whose size includes its header.
+        if not (step := (16 + size + -size % 8) % 2**64 if index else size):
+            raise OSError("its texts have been overwritten")
+        place += step
 
 
 @contextmanager
@@ -48,15 +80,18 @@ def check_version(path: Path, file: h5py.File, newest: int) -> None:
 
 def check_contents(file: h5py.File, most_bytes: float = MOST_BYTES) -> None:
     """For a file that is read whole, or with no limit, for one that is read in parts."""
-    links: dict[str, object] = {}
-    file.visititems_links(links.__setitem__)
-    total = 0
-    for name, link in links.items():
-        if isinstance(link, h5py.ExternalLink):
-            raise link_refused(name)
-        if isinstance(link, h5py.HardLink) and isinstance(item := file[name], h5py.Dataset):
-            check_dataset(item)
-            total += size_in_bytes(item)
+    total, groups, seen = 0, [file], {file.id}
+    for group in groups:
+        for name in group:
+            if isinstance(group.get(name, getlink=True), h5py.ExternalLink):
+                raise link_refused(name)
+            # Each name of an array counts, since each is read.
+            if isinstance(item := group.get(name), h5py.Dataset):
+                check_dataset(item)
+                total += size_in_bytes(item)
+            elif isinstance(item, h5py.Group) and item.id not in seen:
+                seen.add(item.id)
+                groups.append(item)
     check_total(total, most_bytes)
 
 

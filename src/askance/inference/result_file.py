@@ -12,13 +12,13 @@ import numpy as np
 
 from askance.errors import InputError, located
 from askance.files import write_whole
-from askance.hdf5_file import assembled, check_contents, check_version, reading
+from askance.hdf5_file import assembled, check_contents, check_version, open_hdf5, reading
 from askance.inference.findings import Finding
 from askance.inference.result import Result
 
 FORMAT = "askance result"
 FORMAT_VERSION = 1
-_SCALARS = ("log_evidence", "log_evidence_error", "evaluations")
+_SCALARS = {"log_evidence": float, "log_evidence_error": float, "evaluations": int}
 _AS_JSON = ("converged", "findings", "ess", "r_hat", "log_evidence_by_run", "budget")
 
 
@@ -51,19 +51,19 @@ def load_result(path: str | Path) -> Result:
     if not path.is_file():
         raise InputError(f"there is no {path}. If its fit was interrupted, run it again to resume.")
     with reading(path, "a result"):
-        with h5py.File(path, "r") as raw:
+        with open_hdf5(path) as raw:
             if str(raw.attrs.get("format")) != FORMAT:
                 raise InputError(f"{path} is not an askance result.")
             check_version(path, raw, FORMAT_VERSION)
             with located(path):
                 check_contents(raw)
-        with h5netcdf.File(path, "r", decode_vlen_strings=True, phony_dims="sort") as file:
+        with h5netcdf.File(path, "r", decode_vlen_strings=True) as file:
             return _read(file)
 
 
 def _read(file: h5netcdf.File) -> Result:
     stored = dict(file.attrs)
-    fields = {name: stored[name].item() for name in _SCALARS}
+    fields = {name: kind(stored[name].item()) for name, kind in _SCALARS.items()}
     fields |= {name: json.loads(stored[name]) for name in _AS_JSON}
     fields["findings"] = [Finding(*finding) for finding in fields["findings"]]
     result = Result(

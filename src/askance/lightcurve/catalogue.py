@@ -16,7 +16,7 @@ from askance.lightcurve.model import LightCurveModel
 from askance.lightcurve.spectral.model import SpectralModel
 from askance.lightcurve.spectral.spectra import SpectralSurrogate
 from askance.lightcurve.surrogate_model import SurrogateModel
-from askance.surrogate.storage import AFTERGLOW, kind_of
+from askance.surrogate.storage import AFTERGLOW, check_about, kind_of
 
 BUILT_IN = {path.stem: path for path in (Path(__file__).parent / "builtin").glob("*.h5")}
 ModelLike = str | Path | LightCurveModel | Callable | Mapping[str, Any]
@@ -57,5 +57,10 @@ def _built_in(name: str) -> SurrogateModel:
 def _read(path: Path) -> SurrogateModel:
     with reading(path, "a surrogate"):
         if kind_of(path) == AFTERGLOW:
-            return AfterglowModel(AfterglowSurrogate.read(path), path)
-        return SpectralModel(SpectralSurrogate.read(path), path)
+            model: SurrogateModel = AfterglowModel(AfterglowSurrogate.read(path), path)
+        else:
+            model = SpectralModel(SpectralSurrogate.read(path), path)
+        pairs = [model.about[key] for key in ("time_range", "rise", "decline")]
+        check_about(model.about, [*pairs, *model.parameter_domain.values()])
+        model.spectral_range(), model.notes(), model.constants().items()  # these fail if damaged
+        return model

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from askance.errors import InputError, ReportError
-from askance.files import write_whole
+from askance.files import named_path, write_whole
 from askance.parallel import Crashed, Pool
 from askance.run.folder import RESULTS, claimed
 from askance.run.loading import load_run
@@ -92,10 +92,10 @@ def _named_files(settings: Any, folder: Path) -> Iterator[Path]:
     elif isinstance(settings, str):
         stem, is_function, _ = settings.rpartition(".py:")
         try:
-            path = folder / Path(f"{stem}.py" if is_function else settings).expanduser()
+            path = folder / named_path(f"{stem}.py" if is_function else settings)
             if path.is_file():
                 yield path
-        except (OSError, RuntimeError):  # text that cannot be a path
+        except OSError:  # text that cannot be a path
             return
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from askance.errors import InputError, located
-from askance.files import checksum
+from askance.files import checksum, named_path
 from askance.run.schema import PhotometrySection, RunFile, place, read_run_file
 from askance.run.yaml_file import read_yaml
 
@@ -33,7 +33,7 @@ def load_run(path: str | Path) -> "Problem":
 
 
 def existing_file(folder: Path, name: object) -> Path:
-    path = folder / Path(str(name)).expanduser()
+    path = folder / named_path(str(name))
     if not path.is_file():
         raise InputError(f"there is no file {path}. Paths are relative to the run file.")
     return path

@@ -2,7 +2,8 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import h5py
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.hdf5_file import assembled, check_contents, check_version, reading
+from askance.hdf5_file import assembled, check_contents, check_version, open_hdf5, reading
 from askance.surrogate.emulator import Emulator
 from askance.surrogate.features import from_arrays, to_arrays
 from askance.surrogate.lattice import LatticeEmulator
@@ -97,6 +98,13 @@ def read_about(file: h5py.File) -> dict[str, Any]:
     return json.loads(file.attrs["about"])
 
 
+def check_about(about: Mapping[str, Any], pairs: Iterable[Any]) -> None:
+    """Raises what `reading` takes for damage. `pairs` are the model's ranges and the like."""
+    is_sound = isinstance(about["name"], str) and isinstance(about["cite"] or "", str)
+    if not (is_sound and all(math.isfinite(low) and math.isfinite(high) for low, high in pairs)):
+        raise ValueError("what it says of itself makes no sense")
+
+
 def kind_of(path: Path) -> str:
     """What a surrogate's file describes: SPECTRA, AFTERGLOW or WAVEFORMS."""
     with opened(path) as file:
@@ -105,7 +113,7 @@ def kind_of(path: Path) -> str:
 
 @contextmanager
 def opened(path: Path, kind: str | None = None) -> Iterator[h5py.File]:
-    with reading(path, "a surrogate"), h5py.File(path, "r") as file:
+    with reading(path, "a surrogate"), open_hdf5(path) as file:
         if str(file.attrs.get("format")) != FORMAT:
             raise NotSurrogate(f"{path} is not an askance surrogate.")
         check_version(path, file, FORMAT_VERSION)

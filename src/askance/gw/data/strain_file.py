@@ -15,7 +15,7 @@ from askance.errors import InputError, located
 from askance.gw.data.strain import MAX_SAMPLES, OVER_THE_LIMIT, Strain, choose_channel, runs
 from askance.gw.data.strain_hdf5 import read_hdf5, series_in
 from askance.gw.data.strain_text import opening, read_text, stated_times
-from askance.hdf5_file import DAMAGE
+from askance.hdf5_file import DAMAGE, open_hdf5
 
 _ALWAYS = (-math.inf, math.inf)
 
@@ -56,7 +56,7 @@ def is_strain_file(path: str | PathLike[str]) -> bool:
     path = Path(path)
     try:
         if (kind := _kind(path)) == "HDF5":
-            with h5py.File(path, "r") as file:
+            with open_hdf5(path) as file:
                 return bool(series_in(file))
         if kind == "frame":
             return True

@@ -21,7 +21,7 @@ from askance.gw.data.strain import (
     finite_number,
     runs,
 )
-from askance.hdf5_file import DAMAGE, check_contents, size_in_bytes
+from askance.hdf5_file import DAMAGE, check_contents, open_hdf5, size_in_bytes
 
 _GWOSC = "strain/Strain"
 _LARGEST_LABELS = 1_000_000  # bytes, of names or of flags for each second
@@ -55,7 +55,7 @@ def read_hdf5(
     path: Path, detector: str | None, channel: str | None, around: tuple[float, float]
 ) -> Strain | None:
     try:
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             return _read(file, path.name, detector, channel, around)
     except InputError:
         raise

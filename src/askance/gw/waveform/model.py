@@ -1,6 +1,5 @@
 """A surrogate of aligned-spin binary black holes, as users call it."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -24,7 +23,7 @@ from askance.inference.model_error import CHANNELS, known_channels
 from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate
 from askance.precision import as_float64, in_float64, is_traced
 from askance.surrogate.curves import Cell, Curves
-from askance.surrogate.storage import WAVEFORMS, arrays_in, opened
+from askance.surrogate.storage import WAVEFORMS, arrays_in, check_about, opened, read_about
 
 _VIEW = {
     "chirp_mass": (1e-3, 1e12),
@@ -145,7 +144,9 @@ class BinaryModel:
             groups = "time", "frequency", "dynamics", "remnant"
             arrays: dict[str, Any] = {name: arrays_in(file[name]) for name in groups}
             arrays["ringdown"] = file["ringdown"][()]
-            return cls(path, json.loads(file.attrs["about"]), arrays)
+            about = read_about(file)
+            check_about(about, about["domain"].values())
+            return cls(path, about, arrays)
 
     @property
     def name(self) -> str:

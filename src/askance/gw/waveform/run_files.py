@@ -13,7 +13,7 @@ from askance.errors import InputError, located
 from askance.gw.waveform.axes import MODES
 from askance.gw.waveform.simulation import Run, from_modes, heavier_first
 from askance.gw.waveform.sxs_files import is_sxs, read_sxs
-from askance.hdf5_file import DAMAGE, check_contents, check_total
+from askance.hdf5_file import DAMAGE, check_contents, check_total, open_hdf5
 
 SUFFIXES = ".npz", ".h5", ".hdf5"
 
@@ -42,7 +42,7 @@ def _entries(path: Path) -> Mapping[str, Any]:
             with np.load(path) as file:
                 check_total(sum(member.file_size for member in file.zip.infolist()))
                 return {name: file[name] for name in file if name != "meta"}
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             check_contents(file)
             arrays = {k: x[()] for k, x in file.items() if isinstance(x, h5py.Dataset)}
             return dict(file.attrs) | arrays

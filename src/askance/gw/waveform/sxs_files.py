@@ -5,13 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from askance.errors import InputError
 from askance.gw.waveform.axes import MODES
 from askance.gw.waveform.simulation import Run, from_modes, heavier_first
-from askance.hdf5_file import DAMAGE, check_contents
+from askance.hdf5_file import DAMAGE, check_contents, open_hdf5
 
 # What SXS keeps beside the strain that is wanted: other quantities, and other extrapolations.
 _BESIDE = re.compile(r"(.*:)?(Horizons|ExtraWaveforms|rM?Psi4.*|rh_FiniteRadii.*|Strain_(?!N2).*)")
@@ -66,7 +65,7 @@ def read_sxs(path: Path, junk: float | None) -> Run:
 def _layout(path: Path) -> str | None:
     """The name of a compressed format, "" for the older plain one, or None if it is neither."""
     try:
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             check_contents(file)
             return file.attrs.get("sxs_format", "" if _GROUP in file else None)
     except InputError:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import h5py
 
 from askance.errors import InputError, located, suggest
+from askance.files import named_path
 from askance.lightcurve.simulations import fiesta, hdf5, kasen, layout, possis, tables
 from askance.lightcurve.simulations.grid import Grid, Options, joined
 
@@ -40,7 +41,7 @@ def read_files(entries: Sequence[str], folder: Path, options: Options) -> Grid:
     paths = {path.resolve(): path for entry in entries for path in matching_paths(entry, folder)}
     if len(paths) > MOST_FILES:
         raise InputError(f"simulations: {len(paths):,} files are over the limit of {MOST_FILES:,}.")
-    named = {folder / Path(entry).expanduser() for entry in entries}
+    named = {folder / named_path(entry) for entry in entries}
     prose = {x for x in paths.values() if x.name.lower().startswith(_PROSE)} - named
     formats = {path: None if path in prose else _format_of(path) for path in paths.values()}
     suffixes = {path.suffix for path, form in formats.items() if form}
@@ -73,7 +74,7 @@ def read_files(entries: Sequence[str], folder: Path, options: Options) -> Grid:
 
 
 def matching_paths(entry: str, folder: Path) -> list[Path]:
-    pattern = Path(entry).expanduser()
+    pattern = named_path(entry)
     if (path := folder / pattern).is_file():
         return [path]
     if path.is_dir():
@@ -98,7 +99,7 @@ def _format_of(path: Path) -> Format | None:
         if opening.startswith(b"version https://git-lfs"):
             raise InputError("is a Git LFS pointer, not the data. Fetch it with `git lfs pull`.")
         if is_hdf5 := opening.startswith(b"\x89HDF") or h5py.is_hdf5(path):
-            with hdf5.opened(path) as content:
+            with hdf5.opened(path, is_checked=False) as content:
                 clues = list(content)
         else:
             clues = opening.decode("utf-8-sig", "replace").splitlines()

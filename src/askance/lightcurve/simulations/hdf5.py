@@ -10,14 +10,15 @@ import h5py
 import numpy as np
 
 from askance.errors import InputError, located
-from askance.hdf5_file import DAMAGE, check_dataset, link_refused, size_in_bytes
+from askance.hdf5_file import DAMAGE, check_dataset, link_refused, open_hdf5, size_in_bytes
 from askance.lightcurve.simulations.grid import MOST_PARAMETERS, MOST_ROWS
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[h5py.File]:
+def opened(path: Path, is_checked: bool = True) -> Iterator[h5py.File]:
+    """A file is opened for each block of rows, and need be checked only the first time."""
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with h5py.File(path, "r", locking=False) if is_checked else open_hdf5(path, False) as file:
             yield file
     except InputError:
         raise

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, located, suggest
+from askance.files import named_path
 from askance.run.schema import RunFile, place, validated
 from askance.run.yaml_file import read_yaml
 
@@ -24,6 +25,6 @@ def settings_of(run: RunFile, path: Path) -> dict[str, dict[str, Any]]:
             settings[label] = setting = {key: given[key] for key in _KEYS if key in given}
             if isinstance(text := setting.get("systematics"), str):
                 is_number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", text)
-                file = path.parent / Path(text).expanduser()
+                file = path.parent / named_path(text)
                 setting["systematics"] = float(text) if is_number else read_yaml(file)
     return settings
