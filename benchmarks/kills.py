@@ -121,6 +121,7 @@ def main(kills: str = "20", seed: str = "0", full_disks: str = "3") -> None:
     random, expected, seconds, failures = Random(int(seed)), {}, {}, 0
     folders = (f"out{index}" for index in itertools.count())
     for command in COMMANDS:
+        finish(start(command, next(folders)))  # fills the cache
         began, out = time.monotonic(), next(folders)
         expected[command] = finish(start(command, out))[0], results(out)
         seconds[command] = time.monotonic() - began
@@ -133,6 +134,7 @@ def main(kills: str = "20", seed: str = "0", full_disks: str = "3") -> None:
             out, moment = next(folders), seconds[command] * random.uniform(0.25, 1)
             faults = kill(command, out, number, moment)
             event = f"{number.name} at {moment:.1f} s"
+            seconds[command] = moment if faults is None else seconds[command]
         if faults is None:
             out, size = next(folders), round(10 ** random.uniform(3, 4.7))
             status, errors = finish(start(command, out, size))
@@ -148,6 +150,9 @@ def main(kills: str = "20", seed: str = "0", full_disks: str = "3") -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        # Compiling would be most of the work.
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path("compiled").absolute())
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
         for name, text in INPUTS.items():
             Path(name).write_text(text)
         main(*sys.argv[1:])

@@ -9,8 +9,32 @@ import numpy as np
 import pytest
 
 import askance
+from askance.inference import result_file
+from askance.surrogate import storage
 
 FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.mark.parametrize(("pattern", "module"), [("*.h5", storage), ("*.nc", result_file)])
+def test_every_format_version_has_a_fixture(pattern, module):
+    versions = set()
+    for path in FIXTURES.glob(pattern):
+        with h5py.File(path) as file:
+            versions.add(file.attrs["format_version"].item())
+    assert versions == set(range(1, module.FORMAT_VERSION + 1))
+
+
+def test_zeros_from_a_broken_copy_never_pass_for_samples(tmp_path):
+    result, path = askance.load_result(FIXTURES / "result-v1.nc"), tmp_path / "result.nc"
+    result_file.write_result(result, path)
+    whole = path.read_bytes()
+    with h5py.File(path) as file:
+        samples = file["posterior/size"].id.get_chunk_info(0).byte_offset
+    # The second is where texts are kept, and would hang the HDF5 library.
+    for start in (samples + 20, whole.index(b"GCOL") + 16):
+        path.write_bytes(whole[:start] + bytes(32) + whole[start + 32 :])
+        with pytest.raises(askance.InputError, match="damaged"):
+            askance.load_result(path)
 
 
 def test_surrogate_version_1():

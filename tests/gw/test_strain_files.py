@@ -145,6 +145,12 @@ def test_bad_text(tmp_path, content, message):
         read_strain(tmp_path / "a.txt")
 
 
+def test_text_cut_within_its_last_number(tmp_path):
+    (tmp_path / "a.txt").write_text(f"{START} 1.5e-21\n{START}.5 1.5e-21\n{START + 1} 1.5e-2")
+    with pytest.raises(InputError, match="cut short"):
+        read_strain(tmp_path / "a.txt")
+
+
 def test_a_huge_file_is_refused_unread(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("H1:STRAIN", (10**10,), float, chunks=True).attrs.update(x0=0, dx=1e-4)

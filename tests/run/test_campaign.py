@@ -6,14 +6,15 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import numpy as np
+import psutil
 import pytest
 from scipy.stats import norm
 
 import askance
-from askance.errors import InputError
+from askance.errors import InputError, ReportError
 from askance.inference.coverage_tally import Outcome, Placing
 from askance.parallel import Queues
 from askance.run.folder import claimed
@@ -22,6 +23,7 @@ from askance.run.trials import working
 MODEL = """\
 import os
 import jax.numpy as jnp
+from beside import as_days
 
 if log := os.environ.get("LINE_LOG"):
     with open(log, "a") as file:
@@ -29,7 +31,22 @@ if log := os.environ.get("LINE_LOG"):
 SLOPE = float(os.environ.get("LINE_SLOPE", 1))
 
 def line(parameters, time, band):
-    return parameters["start"] + SLOPE * parameters["fading"] * jnp.asarray(time)
+    return parameters["start"] + SLOPE * parameters["fading"] * as_days(jnp, time)
+"""
+# In a worker, this fits two trials at once, and then is stuck where no thread can run.
+STUCK = """
+import ctypes, pathlib
+from askance.inference.coverage_tally import Outcome, Placing
+from askance.run.trials import working
+
+def fit_trial(problem, truth, seed):
+    if seed[1] == 2:
+        pathlib.Path("stuck").touch()
+        ctypes.PyDLL(None).sleep(200)
+    return Outcome("converged", "", {k: Placing(x, 0.5, x, x, x + 1, 1) for k, x in truth.items()})
+
+if os.environ.get("LINE_STUCK"):
+    working.fit_trial, working.probe = fit_trial, lambda _: [1.0]
 """
 RUN = """\
 photometry: {{file: ../data.csv, trigger_time: 60000, noise: 0.05}}
@@ -48,8 +65,17 @@ def write_project(folder):
     rows = "".join(f"{60000 + t},ps1::g,{18 + t / 2},0.05\n" for t in DAYS)
     (folder / "data.csv").write_text(f"mjd,band,mag,mag_error\n{rows}")
     (folder / "line.py").write_text(MODEL)
+    (folder / "beside.py").write_text("def as_days(jnp, time):\n    return jnp.asarray(time)\n")
     (folder / "runs/run.yaml").write_text(RUN.format(model=folder / "line.py"))
     return folder / "runs/run.yaml"
+
+
+def wait_for(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
 
 
 @pytest.fixture
@@ -120,6 +146,52 @@ def test_resuming_and_extending(run, fitted, tmp_path):
     assert fitted.trials[4:] == [1, 5, 0, 1]
 
 
+def test_an_interrupted_overwrite_resumes_and_a_finished_one_starts_again(
+    run, fitted, tmp_path, monkeypatch
+):
+    def overwrite(interrupted):
+        fitted.trials, fitted.fails = [], {2: KeyboardInterrupt()} if interrupted else {}
+        with suppress(KeyboardInterrupt):
+            askance.coverage(run, 3, out=tmp_path / "out", workers=0, overwrite=True)
+        return fitted.trials
+
+    assert [overwrite(x) for x in (True, False, True)] == [[0, 1], [2], [0, 1]]
+    monkeypatch.setenv("LINE_SLOPE", "2")
+    assert overwrite(False) == [0, 1, 2]
+
+
+def test_failed_figures_leave_the_summary(run, fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("askance.report.coverage.coverage_page", lambda _: 1 / 0)
+    with pytest.raises(ReportError):
+        askance.coverage(run, 2, out=tmp_path / "out", workers=0)
+    assert json.loads((tmp_path / "out/summary.json").read_text())["trials"] == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a stuck worker")
+def test_a_killed_client_loses_no_trial_and_leaves_no_worker(run, fitted, tmp_path):
+    def has_ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    (run.parent / "../line.py").write_text(MODEL + STUCK)
+    words = "-m", "askance", "coverage", run, "--trials=4", "--out=out", "--workers=1"
+    environment = os.environ | {"LINE_STUCK": "1"}
+    client = psutil.Popen([sys.executable, *words], cwd=tmp_path, env=environment)
+    try:
+        children = wait_for(lambda: (tmp_path / "stuck").exists() and client.children(True))
+    finally:
+        client.kill()
+        client.wait()
+    try:
+        wait_for(lambda: all(map(has_ended, children)), seconds=20)
+    finally:
+        for process in (x for x in children if not has_ended(x)):
+            process.kill()
+    assert askance.coverage(run, 4, out=tmp_path / "out", workers=0).trials == 4
+    assert fitted.trials == [2, 3]
+
+
 def test_changes_are_noticed(run, fitted, tmp_path, monkeypatch):
     def refused(words, **options):
         with pytest.raises(InputError, match=words):
@@ -133,6 +205,7 @@ def test_changes_are_noticed(run, fitted, tmp_path, monkeypatch):
         (run, "0.1\n", "0.2\n", "run file"),
         (run.parent / "../data.csv", "18.5,", "18.6,", "input files"),
         (run.parent / "../line.py", "+", "-", "input files"),
+        (run.parent / "../beside.py", "return", "return 2 *", "input files"),
     ):
         path.write_text((text := path.read_text()).replace(old, new))
         refused(words)
@@ -184,13 +257,6 @@ def test_each_worker_meets_few_groups():
 def test_a_cluster_that_loses_a_worker(reference, run, askance_command, tmp_path):
     out, log, elsewhere = tmp_path / "out", tmp_path / "log", tmp_path / "elsewhere"
     elsewhere.mkdir()
-
-    def wait_for(condition):
-        deadline = time.monotonic() + 200
-        while not (value := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-        return value
 
     with ExitStack() as stack:
 

@@ -1,11 +1,14 @@
 import importlib
 import os
+import shutil
 
+import cloudpickle
 import numpy as np
 import pytest
 
 from askance.errors import InputError
 from askance.parallel import Pool
+from askance.surrogate import simulator_runs
 from askance.surrogate.simulator_runs import run_simulator
 from askance.user_code import Source, identity
 
@@ -57,6 +60,47 @@ def test_failures_are_tried_again(tmp_path):
     assert len(first.outcomes()[1]) == 10
     runs = run_simulator(lambda _, point: {"y": point}, POINTS, tmp_path, Pool(0))
     assert runs.outcomes()[1] == [] and runs.whole()[1]["y"][[0, 35], 0].tolist() == [1, 35]
+
+
+def test_a_slow_run_is_saved_at_once_and_a_damaged_one_is_made_again(tmp_path, monkeypatch):
+    saved = []
+
+    def attempt(simulate, filename, task):
+        saved.append(len(list(tmp_path.glob("*.npz"))))
+        return {run: {"y": point} for run, point in task.items()}, 3600.0
+
+    monkeypatch.setattr(simulator_runs, "_attempt", attempt)
+    run_simulator(None, POINTS[:4], tmp_path, Pool(0))
+    cut, changed = sorted(tmp_path.glob("*.npz"))[1:3]
+    cut.write_bytes(cut.read_bytes()[:-9])
+    changed.write_bytes(changed.read_bytes().replace(POINTS[2].tobytes(), POINTS[9].tobytes()))
+    runs = run_simulator(None, POINTS[:4], tmp_path, Pool(0))
+    assert saved == [0, 1, 2, 3, 2, 3]
+    np.testing.assert_array_equal(runs.reader("y")(np.arange(4)), POINTS[:4])
+
+
+def test_modules_beside_a_simulator_travel_with_it_and_are_never_stale(tmp_path):
+    def sent(value):
+        files = {
+            "main.py": "import os, grey.table\ndef f():\n    from lib import late\n"
+            "    return grey.table.K, late.K\n",
+            "grey/__init__.py": "",
+            "grey/table.py": "from .values import K\n",
+            "grey/values.py": f"K = {value}\n",
+            "lib/late.py": f"K = {-value}\n",
+            "os.py": "1 / 0",
+        }
+        for name, text in files.items():
+            (tmp_path / "own" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "own" / name).write_text(text)
+        source = cloudpickle.loads(cloudpickle.dumps(Source.named("main.py:f", tmp_path / "own")))
+        shutil.rmtree(tmp_path / "own")
+        return source
+
+    one, two = sent(1), sent(2)
+    assert identity(one) != identity(two)
+    functions = one.load(), two.load(), one, two, one
+    assert [f() for f in functions] == [(1, -1), (2, -2), (1, -1), (2, -2), (1, -1)]
 
 
 def test_an_edit_changes_a_simulators_identity(tmp_path, monkeypatch):
