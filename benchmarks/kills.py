@@ -39,7 +39,7 @@ INPUTS = {
 COMMANDS = {
     "fit": "fit fit.yaml --out {}",
     "train": "train train.yaml --out {}/model.h5 --workers 1",
-    "coverage": "coverage coverage.yaml --trials 24 --out {} --workers 1",
+    "coverage": "coverage coverage.yaml --trials 16 --out {} --workers 1",
 }
 SIGNALS = signal.SIGKILL, signal.SIGTERM, signal.SIGINT
 

@@ -56,6 +56,12 @@ def test_the_page_on_photometry(tmp_path):
     assert data.flux_ujy[0] == pytest.approx(18.7) and data.is_limit[2]
 
 
+def test_the_tests_that_the_manual_names_exist():
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/faults.md").read_text()))
+    code = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+    assert named and named <= set(re.findall(r"^def (test_\w+)", code, re.MULTILINE))
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):

@@ -45,7 +45,8 @@ def main(
 ) -> None:
     """Bayesian fits of transients, with the model's own error in the likelihood.
 
-    Exit status: 0 success, 2 bad input, 3 finished but not converged or not calibrated.
+    Exit status: 0 success, 2 bad input or a full disk, 3 finished but not converged or not
+    calibrated, 1 any other failure.
     """
     # Users' names may be in any script, and what is printed may be read back as a file.
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -88,6 +88,7 @@ def check_contents(file: h5py.File, most_bytes: float = MOST_BYTES) -> None:
             # Each name of an array counts, since each is read.
             if isinstance(item := group.get(name), h5py.Dataset):
                 check_dataset(item)
+                _check_chunks(item)
                 total += size_in_bytes(item)
             elif isinstance(item, h5py.Group) and item.id not in seen:
                 seen.add(item.id)
@@ -113,6 +114,12 @@ def check_dataset(dataset: h5py.Dataset) -> None:
             f"the chunks of `{name}` are over the limit of {LARGEST_CHUNK:,} bytes. Write it in "
             "smaller ones."
         )
+
+
+def _check_chunks(dataset: h5py.Dataset) -> None:
+    """The HDF5 library crashes on a chunk that is shorter than its checksum."""
+    if dataset.fletcher32 and dataset.id.chunk_iter(lambda chunk: chunk.size < 4 or None):
+        raise OSError(f"the index of {dataset.name} has been overwritten")
 
 
 def size_in_bytes(dataset: h5py.Dataset) -> int:
