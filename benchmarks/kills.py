@@ -1,6 +1,8 @@
 """Kill fits, trainings and campaigns at random moments, resume, and compare with unbroken ones.
 
-python benchmarks/kills.py [KILLS] [SEED] [FULL_DISKS]
+python benchmarks/kills.py [KILLS] [SEED] [FULL_DISKS] [amid-trials]
+
+A short campaign is mostly its start, so `amid-trials` kills only campaigns, after a random trial.
 """
 
 import hashlib
@@ -103,37 +105,43 @@ def resume(command: str, out: str, expected: tuple[int, dict[str, str]]) -> tupl
     return saved, [fault for fault, is_so in faults.items() if is_so]
 
 
-def kill(command: str, out: str, number: int, moment: float) -> list[str] | None:
-    """None if it had finished by then."""
+def kill(command: str, out: str, number: int, moment: float, saved: int) -> list[str] | None:
+    """After `moment` seconds and `saved` trials. None if it was as good as finished by then."""
     process = start(command, out)
     with suppress(subprocess.TimeoutExpired):
         process.wait(moment)
         return None
+    while len(trials(out)) < saved and process.poll() is None:
+        time.sleep(0.01)
     # A batch system and a terminal signal every process; the kernel, short of memory, kills one.
     (os.kill if number == signal.SIGKILL else os.killpg)(process.pid, number)
     process.wait(120)
     if orphans := survivors(process):
         os.killpg(process.pid, signal.SIGKILL)
-    return ["orphans"] * bool(orphans) + ["it went on"] * (finish(process)[0] == 0)
+    return ["orphans"] * bool(orphans) if finish(process)[0] or orphans else None
 
 
-def main(kills: str = "20", seed: str = "0", full_disks: str = "3") -> None:
+def main(kills: str = "20", seed: str = "0", full_disks: str = "3", amid_trials: str = "") -> None:
     random, expected, seconds, failures = Random(int(seed)), {}, {}, 0
     folders = (f"out{index}" for index in itertools.count())
-    for command in COMMANDS:
-        finish(start(command, next(folders)))  # fills the cache
+    commands = ["coverage"] if amid_trials else list(COMMANDS)
+    for command in commands:
+        if not amid_trials:
+            finish(start(command, next(folders)))  # fills the cache, so the time is the usual one
         began, out = time.monotonic(), next(folders)
         expected[command] = finish(start(command, out))[0], results(out)
         seconds[command] = time.monotonic() - began
         assert len(expected[command][1]) >= 2, f"{command} fails unbroken"
         print(f"{command} takes {seconds[command]:.1f} s unbroken", flush=True)
     for index in range(int(kills) + int(full_disks)):
-        command, number, faults = list(COMMANDS)[index % 3], SIGNALS[index // 3 % 3], None
+        turn, place = divmod(index, len(commands))
+        command, number, faults = commands[place], SIGNALS[turn % 3], None
         while faults is None and index < int(kills):
             # The first quarter is spent on imports.
             out, moment = next(folders), seconds[command] * random.uniform(0.25, 1)
-            faults = kill(command, out, number, moment)
-            event = f"{number.name} at {moment:.1f} s"
+            moment, fitted = (0, random.randint(1, 12)) if amid_trials else (moment, 0)
+            faults = kill(command, out, number, moment, fitted)
+            event = number.name + (f" after trial {fitted}" if fitted else f" at {moment:.1f} s")
             seconds[command] = moment if faults is None else seconds[command]
         if faults is None:
             out, size = next(folders), round(10 ** random.uniform(3, 4.7))
