@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError
+from askance.files import named_path
 from askance.gaussian import Prediction
 from askance.inference.findings import count
 from askance.lightcurve import observer
@@ -78,7 +79,7 @@ class StoredTruths(Truths):
         entries += [(*self._separate, Path())] if self._separate else []
         found = {}
         for entry, folder, prefix in entries:
-            is_absolute = Path(entry).expanduser().is_absolute()
+            is_absolute = named_path(entry).is_absolute()
             for path in matching_paths(entry, folder):
                 found[str(path if is_absolute else prefix / path.relative_to(folder))] = path
         return found

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from askance.errors import InputError
-from askance.files import replacing
+from askance.files import named_path, replacing
 from askance.lightcurve.catalogue import BUILT_IN
 from askance.lightcurve.model import LightCurveModel
 from askance.lightcurve.photometry import Photometry
@@ -32,7 +32,7 @@ def write_run(
     """`data` are already cut and renamed. Files that `run` names, from `folder`, stay in place."""
 
     def located(name: object) -> str:
-        return str((folder / Path(str(name)).expanduser()).resolve())
+        return str((folder / named_path(str(name))).resolve())
 
     def model(entry: str) -> str:
         return entry if entry in BUILT_IN else located(entry)
