@@ -97,3 +97,15 @@ def test_failed_trials_are_misses_and_unconverged_ones_count():
 
 def test_few_trials_prove_nothing():
     assert Coverage({"own": outcomes(1)}).verdict == "too few trials to tell"
+    assert Coverage({"own": outcomes(15, units=[1] * 9)}).verdict == "too few trials to tell"
+
+
+def test_a_repeated_simulation_counts_once():
+    once, often = (
+        Coverage({"own": outcomes(40)}),
+        Coverage({"own": outcomes(40) * 10}, {}, [*range(40)] * 10),
+    )
+    for key in ("coverage_90", "coverage_90_error", "pp_p_value"):
+        found, expected = (x.settings["own"]["parameters"]["x0"][key] for x in (often, once))
+        assert found == pytest.approx(expected)
+    assert "400 trials of 40 simulations. That is too few" in often.findings[0].text

@@ -127,6 +127,14 @@ def test_a_linear_model_covers_what_theory_says(reference):
     assert "data:image/png" in (out / "report.html").read_text()
 
 
+def test_a_stress_test_is_not_for_quotation_even_when_resumed(run, fitted, tmp_path):
+    run.write_text(run.read_text() + "model_error: {inflate: 2}\n")
+    for _ in range(2):
+        result = askance.coverage(run, 2, out=tmp_path / "out", workers=0)
+        assert not result.quotable and "NOT FOR QUOTATION" in result.findings[0].text
+    assert fitted.trials == [0, 1]
+
+
 def test_resuming_and_extending(run, fitted, tmp_path):
     out = tmp_path / "out"
     fitted.fails = {1: ZeroDivisionError("odd"), 3: KeyboardInterrupt()}

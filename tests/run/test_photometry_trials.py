@@ -202,6 +202,8 @@ def test_a_held_out_simulation_is_not_in_its_model(tmp_path):
         ({"survey": SURVEY | {"days": "log 0 3 5"}}, POINT, "two rising days"),
         (CONSTANT | {"noise": 0.0}, POINT, "photometry.noise: give an error above 0"),
         (CONSTANT | {"file": "data.csv"}, POINT, "either a `file` or a `survey`"),
+        (CONSTANT | {"repeats": "drop"}, POINT, "repeats: this is for a `file`"),
+        (CONSTANT | {"survey": CONSTANT["survey"] | {"limit_sigma": 3}}, POINT, "with `depths`"),
         (CONSTANT, {"log10_mass": -2}, "truth.log10_mass: the run takes no such"),
         (CONSTANT, {"log10_mej": 0}, "outside its prior"),
         (CONSTANT, {"model": "gaussian_jet"}, "it needs inclination_EM"),
@@ -211,6 +213,13 @@ def test_a_held_out_simulation_is_not_in_its_model(tmp_path):
 def test_what_is_refused(tmp_path, photometry, truth, message):
     with pytest.raises(askance.InputError, match=message):
         experiment(tmp_path, photometry, truth=truth)
+
+
+def test_a_free_sigma_that_groups_would_replace_is_refused(tmp_path):
+    group = {"time_nodes": 1, "prior": "Uniform(0.05, 0.2)"}
+    source = experiment(tmp_path, CONSTANT, systematics={"collective": group})
+    with pytest.raises(askance.InputError, match="would replace sys_err"):
+        source.trial(0, 0, {"priors": {"sys_err": "Uniform(0, 1)"}})
 
 
 def test_a_fit_refuses_what_only_a_simulation_reads(tmp_path):

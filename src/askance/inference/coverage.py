@@ -18,17 +18,28 @@ FEWEST_TRIALS = 100
 
 
 class Coverage(Judged):
-    """`outcomes` has every trial of each setting, in order. The verdict is on the first setting."""
+    """`outcomes` has every trial of each setting, in order. The verdict is on the first setting.
+
+    `cases` are as for a Tally. `caveats` are, by setting, what its fits say of themselves.
+    """
 
     def __init__(
-        self, outcomes: Mapping[str, Sequence[Outcome]], record: Mapping[str, Any] | None = None
+        self,
+        outcomes: Mapping[str, Sequence[Outcome]],
+        record: Mapping[str, Any] | None = None,
+        cases: Sequence[int] | None = None,
+        caveats: Mapping[str, Sequence[Finding]] | None = None,
     ) -> None:
         self.outcomes, self.record = outcomes, dict(record or {})
-        self.tallies = {label: Tally(trials) for label, trials in outcomes.items()}
+        self.tallies = {label: Tally(trials, cases) for label, trials in outcomes.items()}
         self._first = first = next(iter(self.tallies.values()))
         self.trials = len(first.outcomes)
         self.shared = [x for x in first.names if all(x in t.names for t in self.tallies.values())]
         findings = [x for label in self.tallies for x in self._findings(label)]
+        for label, said in (caveats or {}).items():
+            start = f"With {label}: " * (len(self.tallies) > 1)
+            is_first = self.tallies[label] is first
+            findings += [Finding(x.level if is_first else "note", start + x.text) for x in said]
         self.findings = sorted(findings, key=lambda x: ("alarm", "warning", "note").index(x.level))
 
     @property
@@ -111,13 +122,15 @@ class Coverage(Judged):
             f"{start} 90% intervals hold the truth in {pooled.value:.1%} +- {pooled.error:.1%} of "
             f"cases, over {count(self.trials, 'trial')}"
         )
+        text += f" of {count(tally.cases, 'simulation')}" * (tally.cases < self.trials)
         if _is_overconfident(tally):
             worst = ", ".join(f"{x} in {tally.share(x).value:.0%}" for x in short)
             yield Finding(alarm, f"{text}. That is too seldom{f': {worst}' if worst else ''}.")
         elif _is_cautious(tally):
             yield Finding(warning, f"{text}. They are wider than they need be.")
-        elif pooled.trials < FEWEST_TRIALS:
-            yield Finding(warning, f"{text}. That is too few to tell: raise --trials.")
+        elif tally.cases < FEWEST_TRIALS:
+            remedy = ": raise --trials" * (tally.cases == self.trials)
+            yield Finding(warning, f"{text}. That is too few to tell{remedy}.")
         else:
             yield Finding("note", f"{text}, which agrees with {LEVEL:.0%}.")
         if (chance := tally.joint_uniformity()) < FALSE_ALARM:
@@ -164,4 +177,4 @@ def _verdict(tally: Tally) -> str:
         return "cautious"
     if tally.joint_uniformity() < FALSE_ALARM:
         return "90% intervals pass, but the P-P test fails"
-    return "too few trials to tell" if tally.pooled().trials < FEWEST_TRIALS else "calibrated"
+    return "too few trials to tell" if tally.cases < FEWEST_TRIALS else "calibrated"

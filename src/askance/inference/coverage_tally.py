@@ -56,10 +56,14 @@ class Tally:
     """Arrays are (trials, parameters), with NaN where a trial did not place a parameter.
 
     A failed trial counts as a miss of every parameter, and an unconverged one as it stands.
+    Trials with one number in `cases` have one simulation as their truth, and so miss together.
     """
 
-    def __init__(self, outcomes: Sequence[Outcome]) -> None:
+    def __init__(self, outcomes: Sequence[Outcome], cases: Sequence[int] | None = None) -> None:
         self.outcomes = outcomes
+        numbers = np.arange(len(outcomes)) if cases is None else cases
+        _, self._firsts, self._cases = np.unique(numbers, return_index=True, return_inverse=True)
+        self.cases = len(self._firsts)
         self.names = list(dict.fromkeys(name for x in outcomes for name in x.placings))
         blank = (math.nan,) * len(Placing._fields)
         table = np.array([[x.placings.get(name, blank) for name in self.names] for x in outcomes])
@@ -75,14 +79,17 @@ class Tally:
         return np.array([x.status == status for x in self.outcomes])
 
     def share(self, name: str) -> Share:
-        column = self.names.index(name)
-        trials = int(self._counted[:, column].sum())
-        return Share(int(self._hits[:, column].sum()) / trials, trials)
+        return self.pooled(columns=[self.names.index(name)])
 
-    def pooled(self, trials: np.ndarray | slice = slice(None)) -> Share:
-        """Parameters of one trial miss together, so the error is from the scatter of trials."""
-        hits, counts = self._hits[trials].sum(axis=1), self._counted[trials].sum(axis=1)
-        value, number = float(hits.sum() / counts.sum()), len(hits)
+    def pooled(
+        self, trials: np.ndarray | slice = slice(None), columns: list[int] | slice = slice(None)
+    ) -> Share:
+        """Parameters of one case miss together, so the error is from the scatter of cases."""
+        hits, counts = (
+            np.bincount(self._cases[trials], x[trials][:, columns].sum(axis=1))
+            for x in (self._hits, self._counted)
+        )
+        value, number = float(hits.sum() / counts.sum()), np.count_nonzero(counts)
         variance = np.sum((hits - value * counts) ** 2) / counts.sum() ** 2
         worth = value * (1 - value) / variance if variance > 1e-20 else number
         return Share(value, float(np.clip(worth, number, counts.sum())))
@@ -92,10 +99,15 @@ class Tally:
         return np.sort(ranks[~np.isnan(ranks)])
 
     def uniformity(self, name: str) -> float:
-        """The p-value of a Kolmogorov-Smirnov test that the truth's ranks are uniform."""
+        """The p-value of a Kolmogorov-Smirnov test that the truth's ranks are uniform.
+
+        It takes the first trial of each case.
+        """
         from scipy.stats import kstest
 
-        return float(kstest(self.ranks_of(name), "uniform").pvalue)
+        ranks = self.ranks[self._firsts, self.names.index(name)]
+        known = ranks[~np.isnan(ranks)]
+        return float(kstest(known, "uniform").pvalue) if len(known) else 1.0
 
     def joint_uniformity(self) -> float:
         """By Bonferroni's bound, which holds however the parameters are correlated."""

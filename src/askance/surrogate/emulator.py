@@ -1,7 +1,7 @@
 """A trained regression and its measured error, as linear maps on the simulations."""
 
 import abc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -99,6 +99,11 @@ class Emulator(abc.ABC):
         scores = residuals / np.sqrt(combine(self.typical_weights, squares) + 1e-12)
         delay = self.delay(self.parameters[self.residual_simulation])
         return normalised(resample(scores, delay, knots), self.residual_share)
+
+
+def middle(values: Iterable[Sequence[float]]) -> tuple[float, ...]:
+    """The projection that stands for all of them."""
+    return tuple(each[len(each) // 2] for each in values)
 
 
 def normalised(scores: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from askance.surrogate.alignment import combine
-from askance.surrogate.emulator import Emulator, Looked, Project
+from askance.surrogate.emulator import Emulator, Looked, Project, middle
 from askance.surrogate.lookup import along_knots, cell_corners
 
 
@@ -19,7 +19,8 @@ class LatticeEmulator(Emulator):
     """The lattice is every combination of `nodes`, and the variances' places are its points."""
 
     mean_weights: np.ndarray  # (lattice, simulations)
-    parameter_error: np.ndarray  # (lattice, parameters, directions): a root of its covariance
+    # (lattice, parameters, directions): a root of its covariance, in shares of their ranges.
+    parameter_error: np.ndarray
 
     def table_bytes(self, channels: int, knots: int) -> int:
         return 8 * len(self.mean_weights) * channels * self.aligned_knots(knots)
@@ -41,14 +42,15 @@ class LatticeEmulator(Emulator):
         return values
 
     def slopes(self, aligned: np.ndarray) -> np.ndarray:
-        """By each parameter, at a fixed time: (lattice, channels, aligned knots, parameters)."""
+        """At a fixed time, over each range: (lattice, channels, aligned knots, parameters)."""
         mean = combine(self.mean_weights, aligned.astype(np.float32))
         mean = mean.reshape(*map(len, self.nodes), *mean.shape[1:])
         by_knot = np.gradient(mean, axis=-1)
         slopes = np.empty((*mean.shape, len(self.nodes)), np.float32)
         for axis, (nodes, delays) in enumerate(zip(self.nodes, self.node_delays, strict=True)):
-            sliding = np.gradient(delays, nodes).reshape(-1, *[1] * (mean.ndim - axis - 1))
-            slopes[..., axis] = np.gradient(mean, nodes.astype(np.float32), axis=axis)
+            unit = (nodes - nodes[0]) / np.ptp(nodes)
+            sliding = np.gradient(delays, unit).reshape(-1, *[1] * (mean.ndim - axis - 1))
+            slopes[..., axis] = np.gradient(mean, unit.astype(np.float32), axis=axis)
             slopes[..., axis] += sliding.astype(np.float32) * by_knot
         return slopes.reshape(-1, *slopes.shape[-3:])
 
@@ -66,7 +68,7 @@ class LatticeEmulator(Emulator):
             if not index:
                 table = np.empty((len(projections), *part.shape), part.dtype)
             table[index] = part
-            if index == len(projections) // 2:
+            if values == middle(outer.values()):
                 shifts = self.shifts(curves)
         varied = {name: values for name, values in outer.items() if len(values) > 1}
         if not varied:

@@ -18,7 +18,7 @@ NEIGHBOURHOOD = 0.7
 SMOOTH_SHARE = 0.65
 # Of the variance between grid values, this much remains beside the parameters' error.
 KEPT_SHARE = 0.6
-_MOST_AXES, _MOST_ROWS, _MOST_NODES = 3, 1000, 5000
+_MOST_AXES, _MOST_ROWS, _MOST_NODES = 3, 1000, 8000
 
 
 def suits_lattice(design: Design) -> bool:
@@ -57,7 +57,7 @@ def build_lattice(
             wanted = np.maximum(process.predict(geometry.inputs(along))[1] - at_nearest, 0)
             claimed, usual = scheme.variance, wanted.mean()
             wanted *= KEPT_SHARE
-            nearby.append(near * ~np.isclose(along, nearest).all(axis=1, keepdims=True))
+            nearby.append(near * (lattice != nearest)[:, [index]])
         else:
             # Single simulations are left out to measure how far each strays by itself.
             wanted = np.maximum(at_nearest / (near @ scheme.variance), 1)
@@ -130,11 +130,13 @@ def coarseness(
 
 
 def _nodes(design: Design) -> tuple[np.ndarray, ...]:
-    """The grid's values, with its wider gaps cut up."""
+    """The grid's values, with every gap cut up: the error between them needs a place."""
     nodes = []
     for values in design.values:
         gaps = np.diff(values)
-        pieces = np.ceil(gaps / max(np.median(gaps) / 2, gaps.sum() / 10) - 1e-3).astype(int)
+        pieces = (
+            np.ceil(gaps / max(np.median(gaps) / 2, gaps.sum() / 10) - 1e-3).clip(2).astype(int)
+        )
         cuts = zip(values[:-1], values[1:], pieces, strict=True)
         nodes.append(np.hstack([*(np.linspace(a, b, n + 1)[:-1] for a, b, n in cuts), values[-1]]))
     return tuple(nodes)

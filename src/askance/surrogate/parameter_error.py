@@ -59,11 +59,11 @@ def parameter_error(
     count = sum(near.shape[1] for near in nearby)
     squares, residuals = (x[:count, :, ::_STRIDE] for x in (aligned.squares, aligned.residuals))
     precision = 1 / (combine(np.hstack(nearby, dtype=np.float32), squares) + _NOISE**2)
-    widest = np.diag([(_WIDEST * np.ptp(nodes)) ** -2 for nodes in emulator.nodes])
+    widest = np.eye(axes) / _WIDEST**2
 
     # Few grid values show few of the ways to be wrong, so the variance that is expected in one gap
-    # is shared equally between all directions.
-    # Data seldom cover a whole curve, so this is the mean for its halves in time and in colour.
+    # is shared equally between all directions. Data seldom cover a whole curve, so this is the
+    # mean for its halves in time and in colour.
     share = _in_one_gap(np.exp(np.log(growth).mean()))
     grams = (_weighted(slopes, precision, half)[1] for half in _halves(is_known))
     least = np.mean([np.linalg.inv(axes / share * gram + widest) for gram in grams], axis=0)
@@ -75,7 +75,10 @@ def parameter_error(
     weighted, gram = _weighted(at_rows, own, known[rows] > 0.5)
     pulls = weighted.swapaxes(1, 2) @ residuals.reshape(count, -1, 1)
     changes = np.linalg.solve(gram + widest, pulls)
-    weights = np.hstack([x * near for x, near in zip(_in_one_gap(growth), nearby, strict=True)])
+    # One axis's growth rests on few pairs of values, and may be large by chance.
+    pairs = np.array([len(np.unique(column)) - 3 for column in emulator.parameters.T])
+    tempered = _LEAST_GROWTH * (growth / _LEAST_GROWTH) ** (pairs / (pairs + 2))
+    weights = np.hstack([x * near for x, near in zip(_in_one_gap(tempered), nearby, strict=True)])
     seen = combine(weights, changes * changes.swapaxes(1, 2))
     return np.linalg.cholesky(_larger(least, seen)).astype(np.float32)
 

@@ -21,11 +21,11 @@ from askance.lightcurve.model import Rows
 from askance.lightcurve.spectral.colours import Response
 from askance.lightcurve.spectral.spectra import SpectralSurrogate
 from askance.lightcurve.surrogate_model import RANK, Lifetime, SurrogateModel
-from askance.surrogate.emulator import Lookup, leading_directions
+from askance.surrogate.emulator import Lookup, leading_directions, middle
 from askance.surrogate.lattice import LatticeEmulator
 from askance.surrogate.lookup import along_knots
 
-LARGEST_TABLE_BYTES = 2e9
+LARGEST_TABLE_BYTES = 3e9
 
 Colouring = tuple[tuple[float, ...], ...]
 
@@ -102,8 +102,9 @@ class SpectralModel(SurrogateModel):
                 spectra.colours.response(bands, *values) if bands else placeholder
             )
 
-        middle = emulator.align(*project(*projections[len(projections) // 2]))
-        scores = emulator.scores(middle, len(spectra.knot_times))
+        scores = emulator.scores(
+            emulator.align(*project(*middle(colouring))), len(spectra.knot_times)
+        )
         return emulator.bind(dict(zip(observer.COLOURING, colouring, strict=True)), project), scores
 
     def _channels(self, band: tuple[str | Band, ...]) -> tuple[tuple[Band, ...], np.ndarray]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from askance.errors import InputError, located
 from askance.inference.coverage import Coverage
-from askance.inference.findings import count
+from askance.inference.findings import Finding, count
 from askance.parallel import Crashed, Pool
 from askance.run.schema import read_run_file
 from askance.run.studies import reserved, write_study
@@ -96,6 +96,8 @@ def coverage(
                 "input_checksums": checksums,
                 "trial_files": {x: f"trials/{digest(settings[x])}.jsonl" for x in settings},
             },
+            [source.case(seed, index) for index in range(trials)],
+            {label: _caveats(entries[label], trials) for label in settings},
         )
         if folder is not None:
             from askance.report.coverage import coverage_page
@@ -146,6 +148,11 @@ def _complete(
     for label, kept in entries.items():
         _check_hope(label, {i: kept[i] for i in range(len(families))}, families)
     return entries
+
+
+def _caveats(entries: dict[int, Entry], trials: int) -> Sequence[Finding]:
+    """Those of the first trial that was fitted."""
+    return next(entries[i].caveats for i in range(trials) if entries[i].outcome.status != "failed")
 
 
 def _check_same(task: Task, old: Entry, new: Entry) -> None:

@@ -41,6 +41,10 @@ class Experiment(abc.ABC):
     def write(self, seed: int, out: Path) -> None:
         """Trial 0's data, and a `run.yaml` with its `truth` that `fit` reads as it is."""
 
+    def case(self, seed: int, index: int) -> int:
+        """The same number for trials whose truth is one stored simulation."""
+        return index
+
     def family(self, seed: int, index: int) -> Hashable:
         """Trials of one family share a model, and so a compilation: they are best run together."""
         return None

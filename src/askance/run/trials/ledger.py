@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from askance.errors import InputError
 from askance.files import discard_drafts, needing_room, write_whole
 from askance.inference.coverage_tally import Outcome, Placing
+from askance.inference.findings import Finding
 from askance.run.trials.parcel import own_checksum
 
 FORMAT_VERSION = 1
@@ -19,10 +20,11 @@ _OVERWRITING = ".overwriting"
 
 
 class Entry(NamedTuple):
-    """`probe` has a few values of the trial's likelihood."""
+    """`probe` has a few values of the trial's likelihood, and `caveats` its problem's warnings."""
 
     outcome: Outcome
     probe: list[float]
+    caveats: Sequence[Finding] = ()
 
 
 def digest(value: Any) -> str:
@@ -79,7 +81,8 @@ class Ledger:
                 row = json.loads(line)
                 placings = {name: Placing(**x) for name, x in row["parameters"].items()}
                 outcome = Outcome(row["status"], row["reason"], placings, row["ess"])
-                entries[row["trial"]] = Entry(outcome, row["probe"])
+                caveats = [Finding(*x) for x in row.get("caveats", ())]
+                entries[row["trial"]] = Entry(outcome, row["probe"], caveats)
         return entries
 
     def add(self, setting: Mapping[str, Any], index: int, entry: Entry) -> None:
@@ -93,6 +96,7 @@ class Ledger:
             "ess": ess,
             "parameters": {name: x._asdict() for name, x in placings.items()},
             "probe": entry.probe,
+            "caveats": entry.caveats,
         }
         with needing_room(path), path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))

@@ -17,6 +17,7 @@ from askance.lightcurve.catalogue import BUILT_IN, load_model
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.photometry import Photometry, to_mjd
 from askance.lightcurve.selection import Spellings, detection_limits
+from askance.lightcurve.systematics import FREE_SIGMA_NAMES
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 from askance.run.loading import existing_file, fit_settings, section_problem
@@ -29,8 +30,8 @@ from askance.run.trials.photometry_padding import PaddedTerm
 from askance.run.trials.photometry_sources import source_of
 from askance.run.trials.photometry_truths import distortion
 from askance.run.trials.photometry_writing import write_run
+from askance.run.trials.settings import SETTING_KEYS
 
-_SETTINGS = ("model_error", "systematics", "priors")
 # Keeps the data apart from the random numbers of a sampler with the same seed.
 _STREAM = 170817
 
@@ -106,6 +107,11 @@ class PhotometryExperiment(Experiment):
         origin = "its files" if isinstance(section.file, list) else section.file or "a survey"
         sentences.append(f"The data are the {points} of {origin}, with {noise}.")
         return " ".join(sentences)
+
+    @in_float64
+    def case(self, seed: int, index: int) -> int:
+        row = self.source.truths.case(seed, index).row
+        return index if row is None else row
 
     @in_float64
     def family(self, seed: int, index: int) -> Hashable:
@@ -195,6 +201,8 @@ class PhotometryExperiment(Experiment):
             raise InputError("photometry: give either a `file` or a `survey`.")
         if section.survey is None:
             return section_photometry(section, self._find), ERROR_FLOOR
+        if unused := list(section.given()):
+            raise InputError(f"photometry.{unused[0]}: this is for a `file`, and not a `survey`.")
         with located("photometry.trigger_time"):
             trigger = to_mjd(section.trigger_time)
         with located("photometry.survey"):
@@ -206,8 +214,8 @@ class PhotometryExperiment(Experiment):
         if (key := (family, repr(setting))) in self._problems:
             return self._problems[key]
         for name in setting:
-            if name not in _SETTINGS:
-                raise InputError(f"a setting has no key {name!r}. {suggest(name, _SETTINGS)}")
+            if name not in SETTING_KEYS:
+                raise InputError(f"a setting has no key {name!r}. {suggest(name, SETTING_KEYS)}")
         # Otherwise a prior for `sys_err` would win over the setting's systematics.
         replaced = self._term.systematics.parameters if "systematics" in setting else ()
         priors = {name: x for name, x in self.run.priors.items() if name not in replaced}
@@ -220,6 +228,13 @@ class PhotometryExperiment(Experiment):
                 settings["model_error"] = replace(error, frozen=False)
         model = (None if family is None else self.source.truths.model(family)) or self._model
         problem = section_problem(self._section, self._table, model, self._find, settings)
+        if isinstance(settings["systematics"], Mapping) and (
+            free := [x for x in setting.get("priors", {}) if x in FREE_SIGMA_NAMES]
+        ):
+            raise InputError(
+                f"the groups of systematics would replace {free[0]}. Add `systematics: 0` beside "
+                "this setting's priors."
+            )
         self._problems = {k: x for k, x in self._problems.items() if k[0] in (None, family)}
         self._problems[key] = problem
         return problem

@@ -42,6 +42,8 @@ class Survey(Section):
             raise InputError("give either `depths`, or `bands` with a `photometry.noise`.")
         if bool(self.bands) != isinstance(noise, float):
             raise InputError("a `photometry.noise` in magnitudes goes with `bands`, not `depths`.")
+        if self.bands and (unused := sorted(self.model_fields_set - {"days", "bands"})):
+            raise InputError(f"{unused[0]}: this goes with `depths`, not `bands`.")
         if self.error_floor > UNIT_ERROR / self.limit_sigma:
             raise InputError("error_floor: this is larger than the error at the limit.")
         days, depths = self._days(), self.depths or dict.fromkeys(self.bands, BOTTOMLESS)

@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
     values: Values
     family: Hashable = None
-    row: int = 0
+    row: int | None = None
 
 
 class Truths(abc.ABC):

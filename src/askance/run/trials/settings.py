@@ -9,7 +9,7 @@ from askance.files import named_path
 from askance.run.schema import RunFile, place, validated
 from askance.run.yaml_file import read_yaml
 
-_KEYS = ("model_error", "systematics", "priors")
+SETTING_KEYS = ("model_error", "systematics", "priors")
 
 
 def settings_of(run: RunFile, path: Path) -> dict[str, dict[str, Any]]:
@@ -17,12 +17,12 @@ def settings_of(run: RunFile, path: Path) -> dict[str, dict[str, Any]]:
     settings = {}
     for label, given in (run.coverage or {"the run's own": {}}).items():
         with located(f"{place(path, ['coverage', label])}: coverage.{label}"):
-            if unknown := [key for key in given if key not in _KEYS]:
-                raise InputError(f"unknown key {unknown[0]!r}. {suggest(unknown[0], _KEYS)}")
+            if unknown := [key for key in given if key not in SETTING_KEYS]:
+                raise InputError(f"unknown key {unknown[0]!r}. {suggest(unknown[0], SETTING_KEYS)}")
             validated(RunFile, {"model": run.model, **given}, None)
             if "file" in given.get("priors", {}):
                 raise InputError("priors: only the run's own priors can name a file.")
-            settings[label] = setting = {key: given[key] for key in _KEYS if key in given}
+            settings[label] = setting = {key: given[key] for key in SETTING_KEYS if key in given}
             if isinstance(text := setting.get("systematics"), str):
                 is_number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", text)
                 file = path.parent / named_path(text)

@@ -65,7 +65,8 @@ def run_trial(plan: Plan, task: Task, *contents: bytes) -> Entry:
             trial = opened.experiment.trial(plan.seed, task.trial, plan.settings[task.label])
         if task.only_probes:
             return Entry(Outcome("converged", "", {}), probe(trial.problem))
-        return Entry(fit_trial(*trial, (plan.seed, task.trial)), probe(trial.problem))
+        caveats = [x for x in trial.problem.notes if x.level != "note"]
+        return Entry(fit_trial(*trial, (plan.seed, task.trial)), probe(trial.problem), caveats)
     except (Exception, SystemExit) as error:
         reason = str(error) if isinstance(error, InputError) else explain(error, "")
         return failure(reason.replace(opened.copies.name, "") if opened.copies else reason)
