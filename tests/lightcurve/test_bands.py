@@ -55,14 +55,14 @@ def excess_over_sncosmo(name, temperature):
 NOT_CACHED = re.compile(r"vista.*|uvf.*|f[123]\d\dw|f814w")
 
 
-@pytest.mark.parametrize("name", [*filterfalse(NOT_CACHED.fullmatch, SHIPPED), "ztf::r", "f444w"])
+@pytest.mark.parametrize(
+    "name", [*filterfalse(NOT_CACHED.fullmatch, SHIPPED), "ztfg", "ztf::r", "atlaso", "f444w"]
+)
 def test_magnitudes_of_blackbodies_match_sncosmo(name, filled_cache):
-    tolerance = 0.007 if name.startswith(("2mass", "sdssu", "ztfg")) else 1e-3
-    tolerance = 0.004 if name in ("ztfr", "ztfi") or name.startswith("uvot") else tolerance
+    tolerance = 0.007 if name.startswith(("2mass", "sdssu")) else 1e-3
+    tolerance = 0.004 if name.startswith("uvot") else tolerance
     for temperature in (5000, 30000) if name == "sdssu" else (2500, 5000, 30000):
-        assert abs(excess_over_sncosmo(name, temperature)) < (
-            0.01 if name == "uvot::u" else tolerance
-        )
+        assert abs(excess_over_sncosmo(name, temperature)) < tolerance
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,9 @@ def test_magnitudes_of_blackbodies_match_sncosmo(name, filled_cache):
         *zip(["uvot::uvw1", "uvot::uvm2", "uvot::uvw2"], [1.51, 1.69, 1.73], strict=True),
     ],
 )
-def test_vega_has_its_published_ab_magnitudes(name, published):
+def test_vega_has_its_published_ab_magnitudes(name, published, request):
+    if name not in SHIPPED:
+        request.getfixturevalue("filled_cache")
     assert load_band(name).vega_magnitude == pytest.approx(published, abs=0.035)
 
 
@@ -115,6 +117,12 @@ def test_a_cache_does_not_change_a_shipped_band(empty_cache):
     (empty_cache / "bandpasses/ps1").mkdir(parents=True)
     (empty_cache / "bandpasses/ps1/ps1_g.dat").write_text("900 1\n950 1\n")
     assert load_band("ps1::g").effective_wavelength == pytest.approx(4814, abs=1)
+
+
+@pytest.mark.parametrize("name", ["ztfg", "atlasc", "uvot::u"])
+def test_curves_that_no_dependency_ships_come_from_the_cache(name):
+    with pytest.raises(InputError, match="not in sncosmo's cache"):
+        load_band(name)
 
 
 def test_a_miss_says_how_to_fill_the_cache(empty_cache):

@@ -134,7 +134,10 @@ def test_every_row_left_out_is_noted(read):
         (CSV.replace("59000.25", "#VALUE!"), "line 2.*not a number"),
         (CSV.replace("59000.25", "2459000.75"), "line 2.*Julian"),
         (CSV.replace("mjd", "jd"), "not a full Julian date"),
-        (CSV.replace("mag,", "mag (Vega),"), r"Vega magnitudes in R .*band_names: \{R: "),
+        (
+            CSV.replace("mag,", "mag (Vega),").replace("ztfg", "sdssg"),
+            r"Vega magnitudes in R .*band_names: \{R: ",
+        ),
         (CSV.replace("mag_error", "quality"), "errors"),
         (CSV.replace("mag_error", "magnitude"), "could both be"),
         (DAT.replace("2020-05-31", "2020-02-31"), "line 1.*not a date"),

@@ -266,6 +266,119 @@ def test_refusals_name_the_cause_and_the_key(read, text, keys, message):
         read(text, **keys)
 
 
+@pytest.mark.parametrize(
+    ("heading", "seen", "unseen"),
+    [("note", "", "upper limit"), ("flag", "", "UL"), ("op", "", ">"), ("mag_lim_flag", 0, 1)],
+)
+def test_a_limit_marked_under_an_unknown_heading_is_no_detection(read, heading, seen, unseen):
+    text = f"{HEAD},{heading}{ROW},{seen}\n59001,ztfg,21,0.3,{unseen}"
+    with pytest.raises(InputError, match=f"line 3: {heading} .*may mark a limit.*is_limit"):
+        read(text)
+    check(read(text, columns={"is_limit": heading}), is_limit=[0, 1])
+    check(read(text, columns={"ignore": heading}), is_limit=[0, 0])
+    check(read(text.replace("0.3", "inf")), is_limit=[0, 1])
+
+
+FLUX = "mjd,band,flux_ujy,err\n59000,ztfg,"
+PEAK = "# t = Time since the peak (days)\nt,band,mag,err\n0.25,g,19,0.1\n1.5,g,19,0.1"
+SIDES = "mjd,band,{0},{0}_err_up,{0}_err_down\n59000,ztfg,21,"
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "message"),
+    [
+        (f"{HEAD},det{ROW},1{ROW},0", {}, "line 3: det '0' may mark"),
+        (f"{HEAD},note{ROW},not detected", {}, "may mark a limit"),
+        ("mjd,gmag,e_gmag,g_ul\n59000,19,0.1,1", {}, "may mark a limit"),
+        ("59000 ztfg 19 0.1\n59001 ztfg 21 0.3 # upper limit", {}, "line 2: the comment"),
+        ("# Fluxes in uJy\n59000 ztfg 25 2", {}, "are AB magnitudes, but"),
+        (f"{HEAD},flux,fluxerr{ROW},50,5\n59001,g,,,-3,5", {}, "line 3.*photometry.flux_unit"),
+        ("mjd,band,flux (?Jy),err\n59000,ztfg,50,5", {}, "no unit of flux"),
+        (f"# flux_ujy = log10 of the flux\n{FLUX}1.5,0.1", {}, "logarithm"),
+        (f"# flux_ujy = Flux, in units of 1e-3\n{FLUX}5,1", {}, "factor '1e-3'"),
+        (f"# err = 3 sigma uncertainty\n{FLUX}5,1", {}, "not one sigma"),
+        (f"# err = Uncertainty (percent)\n{FLUX}5,1", {}, "not one sigma"),
+        (f"{FLUX}-999,999", {}, "placeholder"),
+        (f"{FLUX}-99.99,1", {}, "placeholder"),
+        (SIDES.format("mag") + "0.5,99", {}, "99.0 is no measurement"),
+        (SIDES.format("flux") + "0,21", {"flux_unit": "mJy"}, "needs an error above zero"),
+        ("# time = JD - 2400000\ntime,band,mag,err" + ROW, {}, "shortened Julian.*time_format"),
+        ("HJD,band,mag,err" + ROW, {"columns": {"time": "HJD"}}, "shortened Julian"),
+        ("# t: Local time\nt,band,mag,err\n2020-05-31 08:00,g,19,0.1", {}, "local time"),
+        (PEAK, {}, "since the peak.*time_format: days"),
+        (f"# Times are in the rest frame\n{RADIO}", {}, "rest frame.*time_format: days"),
+        (f"# mag = Vega for JHK\n{HEAD}{ROW}", {}, "photometry.magnitude_system"),
+        (f"# mag = magnitude (not Vega)\n{HEAD}{ROW}", {}, "photometry.magnitude_system"),
+        ("mjd,gmag,e_gmag\n59000,19,0.1", {"flux_unit": "mJy"}, "no effect"),
+    ],
+)
+def test_what_the_file_says_against_a_reading_is_heeded(read, text, keys, message):
+    with pytest.raises(InputError, match=f"(?s){message}"):
+        read(text, **keys)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "expected"),
+    [
+        (f"{HEAD},upperlim{ROW},1", {}, {"is_limit": [1]}),
+        (f"{HEAD},det{ROW},0{ROW},7", {}, {"is_limit": [0, 0]}),
+        (f"{FLUX.replace('err', 'err,note')}-3,5,non-detection", {}, {"flux_ujy": [-3]}),
+        ("59000 ztfg 19 0.1 # cloudy\n59001 ztfg 21 inf # limit", {}, {"is_limit": [0, 1]}),
+        (f"{HEAD},limmag_2.5sig\n59000,g,,,21", {}, {"limit_sigma": [2.5]}),
+        (SIDES.format("mag") + "0,-9", {"limit_error": -9}, {"is_limit": [1]}),
+        ("# MJD Band Flux (mJy) Error (uJy)\n59000 g 5 20", {}, {"flux_error_ujy": [20]}),
+        ("# Magnitudes from forced fluxes\n59000 ztfg 19 0.1", {}, {"mag": [19]}),
+        (f"# err = Uncertainty in mJy\n{FLUX}50,0.005", {}, {"flux_error_ujy": [5]}),
+        ("mjd,band,flux_Jy,err_up_Jy,err_down_Jy\n59000,g,9,3,1", {}, {"flux_error_ujy": [2e6]}),
+        (
+            "HJD,band,mag,err" + ROW,
+            {"columns": {"time": "HJD"}, "time_format": "mjd"},
+            {"mjd": [59000.25]},
+        ),
+        ("# t: Local\nt,band,mag,err\n2020-05-31 08:00+02:00,g,19,0.1", {}, {"mjd": [59000.25]}),
+        (
+            PEAK,
+            {"time_format": "days"},
+            {"mjd": [59000.25, 59001.5]},
+        ),
+        (ATLAS.replace("-20 ", "-99 "), {}, {"flux_ujy": [-99, 50]}),
+        (ATLAS, {"band_names": {"o": "ps1::r"}}, {"band": ["ps1::r", "atlasc"]}),
+        (
+            "mjd,desr,desr_err,f444w,f444w_err\n59000,18,0.1,20,0.1",
+            {"magnitude_system": "AB"},
+            {"band": ["desr", "f444w"], "mag": [18, 20]},
+        ),
+    ],
+)
+def test_neighbours_of_those_are_read(read, text, keys, expected):
+    check(read(text, **keys), **expected)
+
+
+@pytest.mark.parametrize(
+    ("heading", "size"), [("mean_Jy", 1e6), ("S_nu_total_mJy", 1e3), ("F_nanoJy", 1e-3)]
+)
+def test_the_unit_in_a_heading_of_ones_own(read, heading, size):
+    data = read(f"mjd,band,{heading},err\n59000,g,5,1", columns={"flux": heading})
+    check(data, flux_ujy=[5 * size])
+
+
+def test_doubts_that_need_no_refusal(read):
+    assert read(f"{HEAD}\n59000,v,17,0.1", band_names={"v": "uvot::v"}).lacks_system.all()
+    assert any("placeholders" in note for note in read(f"{FLUX}30,9999").notes)
+    radio = "mjd,band,freq (GHz),flux_mJy,err\n59000,K,22,5,1"
+    assert any("{ignore: [band]}" in note for note in read(radio).notes)
+    check(read(radio, columns={"ignore": "band"}), band=["radio-22GHz"])
+
+
+def test_astropy_columns_keep_their_own_meaning():
+    table = Table({"jd": Time([2459000.75], format="jd"), "g": [19] * units.ABmag})
+    table["g_err"] = [0.1] * units.mag
+    check(read_photometry(table), mjd=[59000.25], mag=[19], mag_error=[0.1])
+    table["r"], table["r_err"] = [20.0], [0.1]
+    with pytest.raises(InputError, match="its bands are in"):
+        read_photometry(table)
+
+
 def test_workbooks(tmp_path):
     book, path = Workbook(), tmp_path / "misnamed.csv"
     book.active.append(["Night log"])

@@ -60,7 +60,9 @@ def test_show_says_what_was_understood(write, askance_command):
         assert re.search(words, text), text
     text = askance_command("show", write(RUN)).stdout
     assert text.count("not used: airmass") == 1 and "Priors in force" in text
-    table = pd.read_csv(io.StringIO(askance_command("show", write(RUN), "--csv").stdout))
+    printed = askance_command("show", write(RUN), "--csv")
+    assert re.search(r"b.csv: .* left out \(line 3\)", printed.stderr)
+    table = pd.read_csv(io.StringIO(printed.stdout))
     assert table.band.tolist() == ["ps1::g", "ztfg", "2massj"]
     np.testing.assert_allclose(table.mag, [18.2, np.nan, 18.11], atol=0.005)
 

@@ -12,7 +12,6 @@ import numpy as np
 from askance.errors import InputError, suggest
 from askance.text_table import TextFile
 
-SURVEY_CURVES = Path(__file__).parent / "curves" / "survey_bands.npz"
 _SPECLITE = {
     **{f"ps1::{letter}": f"panstarrs-{letter}" for letter in "grizyw"},
     **{f"sdss{letter}": f"sdss2010-{letter}" for letter in "ugriz"},
@@ -30,12 +29,7 @@ _SEDPY = {
     **{f"f{n}w": f"wfc3_ir_f{n}w" for n in (105, 110, 125, 140, 160)},
     **{f"vista::{name.lower()}": f"vista_vircam_{name}" for name in ("Z", "Y", "J", "H", "Ks")},
 }
-_SURVEYS = {
-    **{f"ztf{letter}": "ZTF's filter and CCDs" for letter in "gri"},
-    **{f"atlas{letter}": "ATLAS, from the SVO" for letter in "co"},
-    **{f"uvot::{letter}": "Swift UVOT, from the SVO" for letter in "ubv"},
-}
-SHIPPED = (*_SPECLITE, *_SEDPY, *_SURVEYS)
+SHIPPED = (*_SPECLITE, *_SEDPY)
 # sncosmo ends a curve where it falls below this share of its peak, and its names mean that curve.
 _FAINTEST_WING = 1e-3
 _ANGSTROMS_PER_UNIT = {
@@ -57,13 +51,9 @@ class Curve(NamedTuple):
 def shipped_curve(name: str) -> Curve:
     if name in _SPECLITE:
         return _speclite_curve(name)
-    if name in _SEDPY:
-        path = _data_of("sedpy") / "filters" / f"{_SEDPY[name]}.par"
-        wavelength, response = np.loadtxt(path, unpack=True, encoding="utf-8")
-        source = f"sedpy {version('astro-sedpy')}, {_SEDPY[name]}"
-    else:
-        with np.load(SURVEY_CURVES) as curves:
-            (wavelength, response), source = curves[name.replace(":", "_")], _SURVEYS[name]
+    path = _data_of("sedpy") / "filters" / f"{_SEDPY[name]}.par"
+    wavelength, response = np.loadtxt(path, unpack=True, encoding="utf-8")
+    source = f"sedpy {version('astro-sedpy')}, {_SEDPY[name]}"
     first, last = np.flatnonzero(response > _FAINTEST_WING * response.max())[[0, -1]]
     kept = slice(max(first - 1, 0), last + 2)
     return Curve(wavelength[kept], response[kept], source)

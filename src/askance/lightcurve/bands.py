@@ -25,7 +25,7 @@ _BARE_LETTER = re.compile(r"[A-Za-z](_?[sScCp]|['*])?|(?i:uv[wm][12])")
 # sncosmo ignores case, but a user's own `Swope_R` and `Swope_r` are two bands.
 _SNCOSMO_NAME = re.compile(
     r"\w+::\w+|(uv|nic)?f\d{3,4}[a-z]{0,2}|kepler|tess|ultrasat|bessellux|2massks|euclidvis"
-    r"|(bessell|des|sdss|lsst|ztf|atlas|2mass|goto|skymapper|euclid|csp)[a-z]"
+    r"|(bessell|sdss|lsst|ztf|atlas|2mass|goto|skymapper|euclid|csp)[a-z]|des[ugrizy]"
     r"|csp([hjy][sd]|v\d{4})|ztf_[gri]",
     re.IGNORECASE,
 )
@@ -153,6 +153,11 @@ def x_ray_width(name: str) -> float | None:
 def is_bare(name: str) -> bool:
     """Whether it names a filter, such as g or Ks, but no instrument."""
     return _BARE_LETTER.fullmatch(name) is not None
+
+
+def is_full_name(name: str) -> bool:
+    """Whether it is spelled like a band of ours or sncosmo's, which may yet lack a curve."""
+    return any(x.fullmatch(name) for x in (_SNCOSMO_NAME, _RADIO, _X_RAY, _OPTICAL))
 
 
 def _decimal(value: float, figures: int = 12) -> str:

@@ -186,9 +186,8 @@ def is_band_name(name: str) -> bool:
 
 
 def check_renaming(names: Mapping[str, str], written: Sequence[str]) -> None:
-    for name, full_name in names.items():
-        # ATLAS's tables give c and o their full names themselves.
-        if name not in written and not (full_name in written and name in ("c", "o")):
+    for name in names:
+        if name not in written:
             raise InputError(f"the data have no band {name!r}. {suggest(name, written)}")
 
 

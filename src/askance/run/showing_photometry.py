@@ -52,6 +52,9 @@ def describe_section(path: Path, settings: Mapping[str, Any], as_csv: bool) -> s
 
 
 def _csv(data: Photometry) -> str:
+    for note in data.notes:
+        if "left out" in note:
+            print(f"askance: {printable(note)}", file=sys.stderr)
     if doubt := open_systems(data):
         print(f"askance: {doubt} They are printed as AB.", file=sys.stderr)
     return data.to_csv()

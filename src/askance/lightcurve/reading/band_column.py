@@ -53,6 +53,12 @@ def read_bands(sheet: Sheet, meanings: BandMeanings) -> RowBands:
         sheet.explain("band", "bands")
     if "" in names and "frequency" in sheet.roles:
         bands = _from_frequencies(sheet, bands)
+    elif "frequency" in sheet.roles and any(map(is_bare, map(meanings.name, names))):
+        # In a radio table, K is no infrared filter.
+        table.notes.append(
+            f"Bands were taken from {column!r}. `photometry.columns: {{ignore: [{column}]}}` takes "
+            f"them from {sheet.roles['frequency']!r}."
+        )
     elif not column:
         if not (name := sheet.key("single_band")):
             sheet.needs.append(

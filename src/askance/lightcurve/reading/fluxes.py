@@ -1,5 +1,7 @@
 """What turns a table's fluxes into microjanskys."""
 
+import re
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,6 +14,8 @@ from askance.lightcurve.reading.units import flux_unit, stated_unit
 
 _ANGSTROM_HERTZ = 2.99792458e18
 _ERROR_ROLES = ("flux_error", "flux_error_up", "flux_error_down")
+_LOGARITHM = re.compile(r"(?i)(?<![a-z])(log|lg)(arithm|flux|f?(?![a-z]))")
+_POWER_OF_TEN = re.compile(r"(?i)(?<![\d.])(1e[-+]?\d+|10(\^|\*\*)\S+)(?!\d| ?.?Hz)")
 
 
 def flux_scales(sheet: Sheet, bands: RowBands, measured: np.ndarray) -> tuple[ArrayLike, ArrayLike]:
@@ -22,6 +26,7 @@ def flux_scales(sheet: Sheet, bands: RowBands, measured: np.ndarray) -> tuple[Ar
     unit = stated_unit(
         sheet, "flux", None if "zero_point" in sheet.roles else "flux_unit", flux_unit
     )
+    _check_linear(sheet, column, unit or "")
     scale: ArrayLike = 1.0
     if unit and flux_unit(unit):
         sheet.roles.pop("zero_point", None)
@@ -49,6 +54,17 @@ def flux_scales(sheet: Sheet, bands: RowBands, measured: np.ndarray) -> tuple[Ar
             f"the errors of {column!r} are not in a unit of flux. Give them in its own."
         )
     return scale, _scale(sheet, own, bands)
+
+
+def _check_linear(sheet: Sheet, column: str, unit: str) -> None:
+    said = f"{column} {sheet.descriptions.get(column, '')}"
+    if _LOGARITHM.search(said):
+        raise InputError(f"column {column!r} is said to be a logarithm. Give the fluxes.")
+    if unit and (power := _POWER_OF_TEN.search(said)) and not _POWER_OF_TEN.search(unit):
+        raise InputError(
+            f"column {column!r} has the factor {power[0][:20]!r} outside its unit. Put both in "
+            "one bracket, as in `flux (1e-3 Jy)`."
+        )
 
 
 def _from_zero_points(sheet: Sheet, measured: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from askance.errors import InputError
 from askance.lightcurve.reading.dates import moments_to_mjd
 from askance.lightcurve.reading.keys import ReadingKeys
 from askance.lightcurve.reading.layout import distinct, mentions_vega
-from askance.lightcurve.reading.sheet import Sheet
+from askance.lightcurve.reading.sheet import CONVERTED_DATES, Sheet
 from askance.text_table import TextFile, TextTable, check_size, printable
 
 _Column = tuple[np.ndarray, str | None]  # cells and unit
@@ -90,7 +90,7 @@ def _from_astropy(column: Any) -> _Column:
     mask = getattr(column, "mask", False)
     if isinstance(column, Time):
         with iers.conf.set_temp("auto_download", False):
-            values, unit = column.unmasked.utc.mjd, "MJD"
+            values, unit = column.unmasked.utc.mjd, CONVERTED_DATES
     elif isinstance(column, TimeDelta):
         values, unit = column.unmasked.to_value("day"), "d"
     else:
@@ -104,7 +104,7 @@ def _from_astropy(column: Any) -> _Column:
 def _from_array(values: np.ndarray, is_blank: np.ndarray) -> _Column:
     kind, unit = values.dtype.kind, None
     if kind == "M":
-        values, unit = moments_to_mjd(values), "MJD"
+        values, unit = moments_to_mjd(values), CONVERTED_DATES
     elif kind == "m":
         values, unit = values / np.timedelta64(1, "D"), "d"
     if kind in "Mmfiu":

@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from askance.lightcurve.band_curves import SHIPPED
-from askance.lightcurve.bands import canonical_band_name, is_bare
+from askance.lightcurve.bands import is_bare, is_full_name
 
 _MAG = r"(ab|vega|app|apparent|o|obs|observed)?(mag|magnitude)(ab|vega|psf|(ab|vega)?mag)?"
 _FLUX = r"(flux|fluxd|fluxdensity|fnu|snu)"
@@ -32,7 +31,7 @@ _SPELLINGS = {
     rf"|{_FLUX}?{_JANSKY}{_ERROR}",
     "error": r"err|error|unc|uncertainty|sigma",
     "zero_point": r"zp|zpt|zeropoint",
-    "is_limit": r"(is)?(limit|upperlimit|uplim|ulim|ul|nondetection)(flag)?",
+    "is_limit": r"(is)?(limit|(upper|upp?)lim(it)?|ulim|ul|nondet(ection)?)(flag)?|islim|limflag",
     "is_detection": r"(is)?(detection|detected)",
     "limiting_mag": rf"({_LIMIT}{_MAG}|(diff)?{_MAG}{_LIMIT})({_DEPTH})?|mag{_DEPTH}",
     "limit_sigma": rf"{_LIMIT}n?sig(ma)?|nsigma",
@@ -41,7 +40,11 @@ _SPELLINGS = {
     "instrument": r"(tel|telescope|inst|instrument|facility)(name)?",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{text})" for role, text in _SPELLINGS.items()))
-_SIDES = {"up": r"positive|pos|plus|upper|high|hi", "down": r"negative|neg|minus|lower|low|lo"}
+_SIDES = {
+    "up": r"positive|pos|plus|upper|up|high|hi",
+    "down": r"negative|neg|minus|lower|low|lo|down",
+}
+_JANSKY_WORD = re.compile(r"(?i)((?<![^\s_])(micro|milli|nano|mu|[num])[ _])?[^\s_]*jy")
 TIME_UNITS = {
     **dict.fromkeys(("d", "day", "days"), "days"),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), "hours"),
@@ -51,9 +54,9 @@ TIME_UNITS = {
 # After an underscore, min is as likely the start of a bin.
 _LAST_WORD = "|".join([*(x for x in TIME_UNITS if x != "min"), "[kmgt]?hz", "kev", "nm"])
 _WITH_UNIT = re.compile(rf"(.+?) ?[(\[](.+)[)\]]|(.+)[ _/]({_LAST_WORD})", re.IGNORECASE)
-_BAND_AND_ERROR = re.compile(
-    r"(?:e|d|err|error|sig|sigma)[ _]?(?P<after>.+)|(?P<before>.+?)[ _]?(?:err|error|unc|sig|_e)",
-    re.IGNORECASE,
+_ERROR_OF_BAND = (
+    re.compile(r"(?i)(.+?)[ _]?(?:err|error|unc|sig|_e)"),
+    re.compile(r"(?i)(?:error|err|sigma|sig|e|d)[ _]?(.+)"),
 )
 _LONGEST_HEADING = 100
 
@@ -68,6 +71,7 @@ class Heading(NamedTuple):
 def plain(heading: str) -> str:
     heading = unicodedata.normalize("NFKC", heading).lower().replace("μ", "u")
     # An unreadable character stays, so that a garbled microjansky is not a jansky.
+    heading = re.sub(r"\?(?=[ _]?j)", "\ufffd", heading)
     return re.sub(r"[^\w\ufffd%]|_", "", heading)
 
 
@@ -83,8 +87,12 @@ def read_heading(heading: str) -> Heading:
         # Without brackets, the H of mag_H is a band and no hour.
         if parts and parts[4] and role not in (*TIME_ROLES, "frequency"):
             role = unit = None
-    if unit is None and (jansky := re.search(_JANSKY, re.sub(_FLUX, " ", plain(heading)))):
+    jansky = re.search(_JANSKY, re.sub(f"{_FLUX}|down", " ", plain(heading)))
+    if unit is None and jansky and role:
         unit = "MJy" if "MJy" in heading else jansky[0]
+    elif unit is None and (word := _JANSKY_WORD.search(heading)):
+        # Among unknown words, as in mean_Jy, the letter before is no prefix.
+        unit = word[0]
     elif unit is None and role in ("since", "elapsed"):
         unit = next((x for x in TIME_UNITS.values() if plain(heading).startswith(x)), None)
     return Heading(role, unit)
@@ -92,8 +100,8 @@ def read_heading(heading: str) -> Heading:
 
 def stated_significance(heading: str) -> float | None:
     """The 5 of a heading such as mag5sig."""
-    depth = re.search(_DEPTH, plain(heading))
-    return float(depth[1]) if depth else None
+    depth = re.search(r"(?i)(\d{1,2}(?:[.,]\d+)?)[\W_]{0,3}(?:sig|\u03c3)", heading)
+    return float(depth[1].replace(",", ".")) if depth else None
 
 
 def counts_from_trigger(description: str) -> bool:
@@ -107,9 +115,10 @@ def band_pairs(names: Sequence[str], own_bands: Collection[str]) -> dict[str, tu
     stems = {name: _without_mag(name) for name in short}
     columns = {stem: name for name, stem in stems.items() if names_a_band(name, own_bands)}
     for before, name in zip(["", *short], short, strict=False):
-        if stems[name] in columns or not (match := _BAND_AND_ERROR.fullmatch(name)):
+        match = next(filter(None, (x.fullmatch(name) for x in _ERROR_OF_BAND)), None)
+        if stems[name] in columns or not match:
             continue
-        band = _without_mag(match["after"] or match["before"])
+        band = _without_mag(match[1])
         # K_s may be followed by K_err.
         if band not in columns and is_bare(neighbour := stems.get(before, "")):
             band = neighbour if len(band) == 1 and neighbour.startswith(band) else band
@@ -120,9 +129,7 @@ def band_pairs(names: Sequence[str], own_bands: Collection[str]) -> dict[str, tu
 
 def names_a_band(heading: str, own_bands: Collection[str]) -> bool:
     name = _without_mag(heading[:_LONGEST_HEADING])
-    canonical = canonical_band_name(name)
-    is_named = canonical in SHIPPED or re.match(r"\w+::|radio-\d|X-ray-\d", canonical)
-    return bool(is_named) or is_bare(name) or name in own_bands
+    return is_full_name(name) or is_bare(name) or name in own_bands
 
 
 def _without_mag(name: str) -> str:

@@ -28,8 +28,9 @@ _STARTS_WITH_TIME = re.compile(r'[#"\s]*(\d{4}-\d\d-\d\d|\d{5})')
 _NMMA_COLUMNS = ["time", "band", "mag", "mag_error"]
 _LABELS = ("band", "system", "object", "instrument")
 # As in `(2) T = Time since merger (days)`.
-_DEFINITION = re.compile(r"(?:\(?\d+[).] +)?([^=:]{1,60}?) *[=:] +(\D.*)")
+_DEFINITION = re.compile(r"(?:\(?\d+[).] +)?([^=:]{1,60}?) *[=:] +((?:\D|\d[- ]?sig).*)")
 _LAST_BRACKET = re.compile(r"[(\[]([^()\[\]]{1,40})[)\]]\W*$")
+_IN_JANSKYS = re.compile(r"\bin (\w*Jy)\W*$")
 
 
 class _Header(NamedTuple):
@@ -60,6 +61,7 @@ def find_sheet(file: TextFile, keys: ReadingKeys, own_bands: Collection[str]) ->
             pass
         elif header := _as_nmma_row(line):
             _check_last_title(titles, header.separator)
+            _check_not_fluxes(number, "\n".join(above))
             is_nmma = True
         elif _looks_like_data(line):
             raise InputError(f"line {number}: {line[:60]!r} is under no known header. {LAYOUTS}")
@@ -79,6 +81,9 @@ def find_sheet(file: TextFile, keys: ReadingKeys, own_bands: Collection[str]) ->
         if is_nmma:
             sheet.kind, sheet.system = "NMMA's and fiesta's four columns", "AB"
         _read_definitions(sheet, above)
+        if header.separator == " " and "#" in file.text and re.search(r"[ \t]#", file.text):
+            ends = (line.partition("#")[2] for line in file.lines)
+            sheet.remarks = {n: remark for n, remark in enumerate(ends, 1) if remark}
         return sheet
     raise InputError(f"found no photometry. {LAYOUTS}")
 
@@ -109,7 +114,7 @@ def _read_definitions(sheet: Sheet, lines: list[str]) -> None:
         ):
             sheet.descriptions[name] = match[2]
             # A remark in brackets is no unit.
-            unit = _LAST_BRACKET.search(match[2])
+            unit = _LAST_BRACKET.search(match[2]) or _IN_JANSKYS.search(match[2])
             if unit and read_heading(f"flux [{unit[1]}]").role:
                 sheet.units[name] = unit[1]
 
@@ -121,6 +126,16 @@ def _check_last_title(titles: dict[int, str], separator: str) -> None:
                 f"line {number}: {title[:60]!r} is neither a known header nor a row of data. "
                 f"Put # before a title. {LAYOUTS}"
             )
+
+
+def _check_not_fluxes(number: int, prose: str) -> None:
+    flux = re.search(r"(?i)\bflux|\w*jy\b|jansky|\bergs?\b", prose)
+    if flux and not re.search(r"(?i)mag(nitude)?s?(?![a-z])", prose):
+        raise InputError(
+            f"line {number}: four columns with no header are AB magnitudes, but the text above "
+            f"them says {flux[0][:40]!r}. Add a header, such as `time band mag mag_error` or "
+            "`time band flux_mJy flux_error`."
+        )
 
 
 def _looks_like_data(line: str) -> bool:
@@ -136,6 +151,7 @@ def _as_header(line: str, named: Collection[str], own_bands: Collection[str]) ->
         cells = split(line, separator)
         if any(map(is_number, cells)):
             continue
+        cells = _with_units_attached(cells) if separator == " " else cells
         roles = {x if x.lower() in named else read_heading(x).role for x in cells} - {None}
         has_time = bool(roles & {*TIME_ROLES}) or any(x.lower() in named for x in cells)
         found = len(roles) + (2 * len(band_pairs(cells, own_bands)) if has_time else 0)
@@ -143,6 +159,11 @@ def _as_header(line: str, named: Collection[str], own_bands: Collection[str]) ->
         if found >= 2 and not is_prose:
             return _Header(separator, cells)
     return None
+
+
+def _with_units_attached(cells: list[str]) -> list[str]:
+    """Between spaces, `Flux (mJy)` is one heading."""
+    return re.sub(r"\n(?=[(\[].+[)\]]$)", " ", "\n".join(cells), flags=re.MULTILINE).split("\n")
 
 
 def _as_rows_have_it(header: _Header, row: str) -> _Header:

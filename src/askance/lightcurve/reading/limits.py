@@ -8,9 +8,9 @@ import numpy as np
 from askance.lightcurve.reading.sheet import Sheet
 from askance.lightcurve.reading.systems import BLANK
 
-_TRUE = r"1([.,]0*)?|t|true|y|yes"
-_FALSE = r"0([.,]0*)?|f|false|n|no"
-_A_LIMIT = r"ul|upper|(upper[ _]?)?limit|non[-_ ]?det(ection)?"
+TRUE = r"1([.,]0*)?|t|true|y|yes"
+FALSE = r"0([.,]0*)?|f|false|n|no"
+_A_LIMIT = r"u\.?l\.?|upper|(upper[-_ ]?)?lim(it)?|non[-_ ]?det(ection)?"
 _A_DETECTION = r"det(ection|ected)?"
 # The sign that says "fainter than", and the one that may say it or its opposite.
 _SIGNS = {"mag": (">", "<"), "flux": ("<", ">")}
@@ -19,11 +19,13 @@ _SIGNS = {"mag": (">", "<"), "flux": ("<", ">")}
 def flags(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
     """The rows that the file calls limits, and those that it calls detections."""
     limit, detection = np.zeros((2, len(sheet)), bool)
-    for role, words in (("is_limit", (_TRUE, _FALSE)), ("is_detection", (_FALSE, _TRUE))):
+    values = _SIGNS.keys() & sheet.roles.keys()
+    a_limit = _A_LIMIT + (f"|{_SIGNS[min(values)][0]}" if len(values) == 1 else "")
+    for role, words in (("is_limit", (TRUE, FALSE)), ("is_detection", (FALSE, TRUE))):
         if column := sheet.roles.get(role):
             yes, no, blank = (
                 sheet.table.matches(column, pattern, as_written=False)
-                for pattern in (f"{words[0]}|{_A_LIMIT}", f"{words[1]}|{_A_DETECTION}", BLANK)
+                for pattern in (f"{words[0]}|{a_limit}", f"{words[1]}|{_A_DETECTION}", BLANK)
             )
             sheet.table.refuse(
                 ~(yes | no | blank),
@@ -33,7 +35,7 @@ def flags(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
             )
             limit, detection = limit | yes, detection | no
             sheet.explain(role, "marks limits")
-    for value in _SIGNS.keys() & sheet.roles.keys():
+    for value in values:
         limit |= _signs(sheet, value)
     return limit, detection
 

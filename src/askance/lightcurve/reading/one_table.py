@@ -14,6 +14,7 @@ from askance.lightcurve.reading.band_column import BandMeanings, read_bands
 from askance.lightcurve.reading.formats import open_sheet
 from askance.lightcurve.reading.frames import sheet_of
 from askance.lightcurve.reading.keys import ReadingKeys
+from askance.lightcurve.reading.leftovers import check_leftovers
 from askance.lightcurve.reading.roles import assign_roles
 from askance.lightcurve.reading.sheet import Sheet, listed
 from askance.lightcurve.reading.systems import BLANK
@@ -76,6 +77,7 @@ def _read(
     is_empty = ~values["is_limit"]
     for column in ("mag", "mag_error", "flux_ujy", "flux_error_ujy"):
         is_empty &= np.isnan(values[column])
+    check_leftovers(sheet, values, is_empty)
     table.note(is_empty, "Rows with no magnitude, flux or limit were left out")
     table.note(
         (values["mag_error"] == 0) & ~values["is_limit"],

@@ -36,7 +36,7 @@ def assign_roles(sheet: Sheet, own_bands: Collection[str]) -> None:
     headings = list(sheet.table.columns)
     with located("`photometry.columns`"):
         named, ignored = _named(sheet)
-    fixed, harmless = surveys.recognise(sheet)
+    fixed, harmless = surveys.recognise(sheet, own_bands)
     taken = {*named.values(), *ignored}
     settled = {role: name for role, name in fixed.items() if name not in taken} | named
     taken |= {*fixed.values(), *harmless}
@@ -60,7 +60,8 @@ def assign_roles(sheet: Sheet, own_bands: Collection[str]) -> None:
     for value in ("mag", "flux"):
         if (mark := f"l_{sheet.roles.get(value)}") in free:
             sheet.roles[f"{value}_mark"] = mark
-    _check_the_rest(sheet, [name for name in free if name not in {*sheet.roles.values(), *spread}])
+    sheet.unknown = [name for name in free if name not in {*sheet.roles.values(), *spread}]
+    _check_the_rest(sheet, sheet.unknown)
     needs = {
         "time": sheet.roles.keys() & {*TIME_ROLES},
         "magnitude or the flux": sheet.roles.keys() & {"mag", "flux"},

@@ -10,6 +10,9 @@ from askance.errors import InputError
 from askance.lightcurve.reading.keys import ReadingKeys
 from askance.text_table import TextTable
 
+# The unit of a column of moments once they are numbers, whatever its heading says.
+CONVERTED_DATES = "MJD, from dates"
+
 
 @dataclass(eq=False)
 class Sheet:
@@ -21,12 +24,14 @@ class Sheet:
     mentions_vega: bool = False
     units: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
+    remarks: dict[int, str] = field(default_factory=dict)  # at the ends of rows, by line
     # What its format implies: the system of magnitudes, and the MJD that times count from.
     system: str | None = None
     epoch: float | None = None
     # What has been understood: the column in each role, and each of those columns in words.
     roles: dict[str, str] = field(default_factory=dict)
     meanings: dict[str, str] = field(default_factory=dict)
+    unknown: list[str] = field(default_factory=list)  # with no role, and not set aside by a key
     used_keys: set[str] = field(default_factory=set)
     # Keys that are lacking. Reading goes on, so that one message can name them all.
     needs: list[str] = field(default_factory=list)

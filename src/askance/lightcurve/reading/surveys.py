@@ -1,15 +1,17 @@
 """The columns of services whose headings follow no general rule."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from askance.lightcurve.reading.headings import plain
 from askance.lightcurve.reading.sheet import Sheet
 
 _OWN_COLUMNS = {"mjd", "band", "mag", "magerror", "fluxujy", "fluxerrorujy", "islimit"}
-_ATLAS_BANDS = {"c": "atlasc", "o": "atlaso"}
+ATLAS = "ATLAS forced photometry"
 
 
-def recognise(sheet: Sheet) -> tuple[dict[str, str], list[str]]:
+def recognise(sheet: Sheet, own_bands: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """The roles that the table's origin settles, and columns that must not be given one."""
     found = {plain(name): name for name in sheet.table.columns}
     roles: dict[str, str] = {}
@@ -22,12 +24,13 @@ def recognise(sheet: Sheet) -> tuple[dict[str, str], list[str]]:
         sheet.table.notes.append("No baseline was subtracted, and the errors were not rescaled.")
         _note_flags(sheet, [found[x] for x in ("infobitssci", "procstatus") if x in found])
     elif {"ujy", "dujy", "f"} <= found.keys():
-        sheet.kind, sheet.system = "ATLAS forced photometry", "AB"
+        sheet.kind, sheet.system = ATLAS, "AB"
         # A negative flux is written as a negative magnitude.
         roles, unused = {"band": "f"}, ("m", "dm", "mag5sig", "err")
         _note_flags(sheet, [found[x] for x in ("err",) if x in found])
         cells = sheet.table.text(found["f"])
-        sheet.table.columns[found["f"]] = np.array([_ATLAS_BANDS.get(x, x) for x in cells], object)
+        names = {x: f"atlas{x}" for x in "co" if x not in own_bands}
+        sheet.table.columns[found["f"]] = np.array([names.get(x, x) for x in cells], object)
     elif {"flux", "fluxpos", "fluxneg"} <= found.keys():
         roles = {"flux_error_up": "fluxpos", "flux_error_down": "fluxneg"}
     elif found.keys() >= _OWN_COLUMNS:

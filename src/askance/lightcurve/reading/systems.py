@@ -20,6 +20,11 @@ _UNSTATED, _AB, _VEGA = range(3)
 _CODES = {"AB": _AB, "Vega": _VEGA}
 # Papers give these in either system.
 _EITHER_SYSTEM = re.compile(r"(.* )?([UBVRIZYJHK](_?[sScC]|['*])?|(?i:uv[wm][12]))")
+_OFTEN_VEGA = re.compile(r"(?i)2mass|bessell|uvot::|vista::")
+_QUALIFIED = re.compile(
+    r"convert|transform|except|unless|jhk|ubv|griz|\b(not|from) (in |the )*(ab\b|vega)"
+    r"|\b(ab|vega)( \w+)? (for|only)\b"
+)
 
 
 def vega_offsets(
@@ -46,8 +51,15 @@ def vega_offsets(
     found = "AB and Vega" if (applies & ~is_vega).any() else "Vega"
     sheet.explain("mag", f"magnitudes, {found if is_vega.any() else 'AB'}")
     sheet.explain("system", "each magnitude's system")
-    doubtful = unstated & bands.each(lambda name: bool(_EITHER_SYSTEM.fullmatch(name)))
+    doubtful = unstated & bands.each(lambda x: _is_open(x, bands.meanings.name(x)))
     return _offsets(sheet, bands, is_vega), doubtful
+
+
+def _is_open(written: str, meant: str) -> bool:
+    """UVOT's own v, or a j in lower case, is as open as a capital."""
+    return bool(
+        _EITHER_SYSTEM.fullmatch(written) or (is_bare(written) and _OFTEN_VEGA.match(meant))
+    )
 
 
 def _in_file(sheet: Sheet, applies: np.ndarray) -> np.ndarray:
@@ -56,9 +68,9 @@ def _in_file(sheet: Sheet, applies: np.ndarray) -> np.ndarray:
         unit, description = sheet.units.get(name, ""), sheet.descriptions.get(name, "")
         said.update(re.findall(r"(?<![a-z])ab(?=mag|$)|(?<=mag)ab|^mab$|vega", plain(name)))
         said.update(re.findall(r"ab|vega", plain(unit)))
-        # A description that names both, or a conversion, settles nothing.
-        words = set(re.findall(r"\bab\b|\bvega|convert|except", description.lower()))
-        said.update(words & {"ab", "vega"} if len(words) == 1 else ())
+        # A description that names both, a conversion or only some bands settles nothing.
+        words = set(re.findall(r"\bab\b|\bvega", description.lower()))
+        said.update(words if len(words) == 1 and not _QUALIFIED.search(description.lower()) else ())
     codes = {_VEGA if word == "vega" else _AB for word in said}
     if len(codes) > 1:
         raise InputError("its headings state both AB and Vega. Give all magnitudes in one system.")

@@ -1,5 +1,7 @@
 """Each row as one measurement: an AB magnitude, a flux in microjanskys, or an upper limit."""
 
+import re
+
 import numpy as np
 
 from askance.errors import InputError
@@ -13,15 +15,19 @@ from askance.lightcurve.reading.band_column import RowBands
 from askance.lightcurve.reading.fluxes import flux_scales
 from askance.lightcurve.reading.headings import plain, read_heading, stated_significance
 from askance.lightcurve.reading.sheet import Sheet
+from askance.lightcurve.reading.surveys import ATLAS
 from askance.lightcurve.reading.systems import vega_offsets
 from askance.text_table import TextTable
 
 _MAGNITUDE_UNITS = {"", "mag", "ab", "vega", "magab", "abmag", "magvega", "vegamag"}
+_PLACEHOLDER_FLUXES = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
+_NOT_ONE_SIGMA = re.compile(r"(?i)(?:\(|in )(?:%|per ?cent)|(?<![\d.])9\d(?:\.\d+)? ?% conf")
 
 
 def read_values(sheet: Sheet, bands: RowBands) -> dict[str, np.ndarray]:
     """The columns of `Photometry` that hold values."""
     _check_magnitude_units(sheet)
+    _check_one_sigma(sheet)
     limit, detection = limits.flags(sheet)
     table = sheet.table
     mag, error, is_marked = _with_errors(sheet, "mag")
@@ -29,11 +35,8 @@ def read_values(sheet: Sheet, bands: RowBands) -> dict[str, np.ndarray]:
     depth, sigma = sheet.numbers("limiting_mag"), sheet.numbers("limit_sigma")
     sheet.explain("limiting_mag", "the depths of non-detections")
     sheet.explain("limit_sigma", "the significance of limits")
-    table.refuse(
-        np.isin(flux, (-99, -999, -9999)) & ~(np.abs(flux) < 5 * noise),
-        "looks like a placeholder. Give the measured flux, or remove the row.",
-        sheet.roles.get("flux"),
-    )
+    if "flux" in sheet.roles:
+        _check_placeholders(sheet, flux, noise)
     has_flux, has_noise = ~np.isnan(flux), np.isfinite(noise)
     # A flux with its error is a measurement, whatever marks the magnitude beside it.
     limit |= ((is_marked | np.isposinf(error)) & ~(has_flux & has_noise)) | np.isposinf(noise)
@@ -84,7 +87,9 @@ def read_values(sheet: Sheet, bands: RowBands) -> dict[str, np.ndarray]:
     mag[use_flux], error[use_flux] = np.nan, np.nan
     flux[~use_flux] = np.nan
     for value, rows in (("mag", ~np.isnan(mag)), ("flux", use_flux)):
-        if (rows & ~limit).any() and not any(x.startswith(f"{value}_error") for x in sheet.roles):
+        sides = {f"{value}_error_up", f"{value}_error_down"}
+        has_errors = f"{value}_error" in sheet.roles or sides <= sheet.roles.keys()
+        if (rows & ~limit).any() and not has_errors:
             raise InputError(
                 f"no column gives the errors of {sheet.roles[value]!r}. Head it {value}_error, or "
                 f"name it under `photometry.columns`, as in {{{value}_error: HEADING}}."
@@ -112,6 +117,32 @@ def _check_magnitude_units(sheet: Sheet) -> None:
                     )
 
 
+def _check_one_sigma(sheet: Sheet) -> None:
+    for column in (column for role, column in sheet.roles.items() if "_error" in role):
+        # What follows may tell how limits are marked.
+        said = f"{column} {re.split('[;,]', sheet.descriptions.get(column, ''))[0]}"
+        is_multiple = "limit" not in said.lower() and stated_significance(said) not in (None, 1)
+        if is_multiple or _NOT_ONE_SIGMA.search(said):
+            raise InputError(
+                f"the errors {said.strip()[:100]!r} are not one sigma, in a unit of the values. "
+                "Convert them."
+            )
+
+
+def _check_placeholders(sheet: Sheet, flux: np.ndarray, noise: np.ndarray) -> None:
+    is_plausible = (np.abs(flux) < 5 * noise) & (flux != -noise)
+    sheet.table.refuse(
+        # ATLAS rounds to whole microjanskys, so -99 is as likely as -98.
+        np.isin(flux, _PLACEHOLDER_FLUXES) & ~is_plausible & (sheet.kind != ATLAS),
+        "looks like a placeholder. Give the measured flux, or remove the row.",
+        sheet.roles.get("flux"),
+    )
+    sheet.table.note(
+        np.isin(noise, (9999, 99999)),
+        "Flux errors that look like placeholders were kept; `photometry.limit_error` makes limits",
+    )
+
+
 def _with_errors(sheet: Sheet, role: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Values, their errors, and the rows in which the error only marks a limit."""
     value, error = sheet.numbers(role), sheet.numbers(f"{role}_error")
@@ -121,8 +152,13 @@ def _with_errors(sheet: Sheet, role: str) -> tuple[np.ndarray, np.ndarray, np.nd
     sides = [f"{role}_error_up", f"{role}_error_down"]
     if sheet.roles.keys() >= set(sides):
         up, down = map(sheet.numbers, sides)
-        # A negative error upwards is a marker, and must stay one.
+        # A marker on one side must stay a marker.
         mean = np.where(up < 0, up, (up + np.abs(down)) / 2)
+        if role == "flux":
+            mean[up == 0] = 0
+        else:
+            larger = np.where(np.abs(up) >= np.abs(down), up, down)
+            mean = np.where(np.abs(larger) >= PLACEHOLDER_MAG_ERROR, larger, mean)
         rows = np.isnan(error)
         sheet.table.note(
             rows & (np.abs(up - np.abs(down)) > 1e-6 * up),

@@ -1,6 +1,6 @@
 """A table with a pair of columns for each band becomes one with a row for each measurement."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def one_row_each(
                 "errors of its own. List it under `photometry.columns: {ignore: ...}`, or give "
                 "one row per measurement."
             )
-    kind = _kind(sheet, [name for pair in pairs.values() for name in pair])
+    kind = _kind(sheet, *zip(*pairs.values(), strict=True))
     values = [
         table.text(marks[x]) + table.text(x) if x in marks else table.text(x)
         for x, _ in pairs.values()
@@ -63,15 +63,18 @@ def one_row_each(
     return used
 
 
-def _kind(sheet: Sheet, names: list[str]) -> str:
+def _kind(sheet: Sheet, values: Sequence[str], errors: Sequence[str]) -> str:
     """Whether the values are magnitudes or fluxes. Their headings name only bands."""
-    units = {sheet.units[name] for name in names if name in sheet.units}
-    if len(units) > 1:
-        raise InputError(f"its bands are in {sorted(units)}. Give one row per measurement.")
-    sheet.units |= {name: unit for unit in units for name in ("the value", "the error")}
-    if sheet.keys.flux_unit or any("mag" not in unit.lower() for unit in units):
+    for whole, names in (("the value", values), ("the error", errors)):
+        if len(units := {sheet.units.get(name, "") for name in names}) > 1:
+            raise InputError(f"its bands are in {sorted(units)}. Give one row per measurement.")
+        sheet.units[whole] = units.pop()
+    unit = sheet.units["the value"] or sheet.units["the error"]
+    if "mag" in plain(unit or values[0]):
+        return "mag"
+    if unit or sheet.keys.flux_unit:
         return "flux"
-    if not (units or sheet.keys.magnitude_system or "mag" in plain(names[0])):
+    if not sheet.keys.magnitude_system:
         sheet.needs.append(
             "nothing says whether the columns for each band are magnitudes or fluxes. Give "
             "`photometry.magnitude_system` (AB or Vega) or `photometry.flux_unit`."
