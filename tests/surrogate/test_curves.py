@@ -70,7 +70,7 @@ def test_the_regression_is_the_dense_gaussian_process(terms):
 
     def dense(rows, at):
         known, asked = (
-            np.prod(np.cos(degrees * np.arccos(x)[:, None]), axis=-1) * fit.prior
+            np.prod(np.cos(degrees * np.arccos(x)[:, None]), axis=-1) @ fit.prior
             for x in (points[rows], at)
         )
         covariance = np.linalg.inv(known.T @ known + fit.noise * np.eye(terms))

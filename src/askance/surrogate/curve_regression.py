@@ -4,9 +4,12 @@ It is a Gaussian process while the simulations are fewer than the terms, and ten
 once they are many. Variances are in units of the noise, whose size the caller measures.
 """
 
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 
 from askance.surrogate.curve_folds import grid_slices
 from askance.surrogate.curves import chebyshev_terms
@@ -20,7 +23,7 @@ _FEW = 400
 
 
 class Regression(NamedTuple):
-    """The terms times `prior` are `left * sizes @ right`. Outputs are (simulations, columns)."""
+    """The terms @ `prior` are `left * sizes @ right`. Outputs are (simulations, columns)."""
 
     points: np.ndarray
     degrees: np.ndarray
@@ -32,7 +35,7 @@ class Regression(NamedTuple):
 
     def weights(self, outputs: np.ndarray) -> np.ndarray:
         gain = self.sizes / (self.sizes**2 + self.noise)
-        return self.prior[:, None] * (self.right.T @ (gain[:, None] * (self.left.T @ outputs)))
+        return self.prior @ (self.right.T @ (gain[:, None] * (self.left.T @ outputs)))
 
     def predict(self, outputs: np.ndarray, points: np.ndarray) -> np.ndarray:
         return chebyshev_terms(points, self.degrees, np) @ self.weights(outputs)
@@ -43,7 +46,7 @@ class Regression(NamedTuple):
 
     def variance(self, points: np.ndarray) -> np.ndarray:
         """Of a new simulation about the prediction."""
-        terms = chebyshev_terms(points, self.degrees, np) * self.prior
+        terms = chebyshev_terms(points, self.degrees, np) @ self.prior
         seen = terms @ self.right.T
         unseen = np.sum((terms - seen @ self.right) ** 2, axis=1)
         return 1 + (unseen + seen**2 @ self._left_over) / self.noise
@@ -81,20 +84,36 @@ class Regression(NamedTuple):
         return self._spare * outputs + self.left @ (shares * (self.left.T @ outputs))
 
 
-class Design:
-    """The regressions that one set of points allows. Later axes should matter less, if any do."""
+def polynomials_in(
+    coordinates: Callable[[np.ndarray], np.ndarray], degrees: np.ndarray
+) -> np.ndarray:
+    """Columns of weights on the box's terms, each closest to one term in other `coordinates`."""
+    grid = np.array(list(itertools.product(*(chebpts1(top + 3) for top in degrees.max(axis=0)))))
+    others = coordinates(grid)
+    others = 2 * (others - others.min(axis=0)) / np.ptp(others, axis=0) - 1
+    # The terms are orthogonal on this grid.
+    terms = chebyshev_terms(grid, degrees, np)
+    return (terms / np.sum(terms**2, axis=0)).T @ chebyshev_terms(others, degrees, np)
 
-    def __init__(self, points: np.ndarray, degrees: np.ndarray) -> None:
+
+class Design:
+    """The regressions that one set of points allows. Later axes should matter less, if any do.
+
+    `bases` come from `polynomials_in`: the outputs may be smoother in those coordinates.
+    """
+
+    def __init__(
+        self, points: np.ndarray, degrees: np.ndarray, bases: Sequence[np.ndarray] = ()
+    ) -> None:
         terms, tilt = chebyshev_terms(points, degrees, np), np.linspace(0.75, 1.35, points.shape[1])
         rates = _RATES if len(points) <= _FEW else _RATES[: 2 if len(points) < 5 * _FEW else 1]
+        powers = (0, 1, 2) if len(points) <= _FEW else (1,)
         self._candidates = []
-        for power in (0, 1, 2) if len(points) <= _FEW else (1,):
-            for rate in rates:
-                prior = np.where(
-                    degrees.any(axis=1), np.exp(-rate * degrees @ tilt**power), _CONSTANT
-                )
-                parts = np.linalg.svd(terms * prior, full_matrices=False)
-                self._candidates.append(Regression(points, degrees, prior, *parts))
+        for basis, power, rate in itertools.product((np.eye(len(degrees)), *bases), powers, rates):
+            sizes = np.where(degrees.any(axis=1), np.exp(-rate * degrees @ tilt**power), _CONSTANT)
+            prior = basis * sizes
+            parts = np.linalg.svd(terms @ prior, full_matrices=False)
+            self._candidates.append(Regression(points, degrees, prior, *parts))
 
     def likeliest(self, outputs: np.ndarray) -> Regression:
         """By the evidence, with a size of its own for each column."""

@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     anchors: int
     importance: np.ndarray
     side: int = _LEAST_SIDE
+    bases: tuple[np.ndarray, ...] = ()  # as a `Design` takes them
 
 
 def sample_positions(cells: int) -> np.ndarray:
@@ -85,7 +86,7 @@ def train_curves(
     components = np.zeros((groups, layout.components, width, samples // SAMPLES_PER_CELL + 3))
     log_scales, standardised = np.zeros((len(nodes), groups, layout.anchors)), np.zeros_like(values)
     for rows in np.unique(known[:, known.any(axis=0)], axis=1).T:
-        design = Design(points[rows], layout.degrees)
+        design = Design(points[rows], layout.degrees, layout.bases)
         for group in np.flatnonzero((rows == known.T).all(axis=1)):
             fit, weights[:, group], components[group], residuals = _fit_group(
                 design, values[rows, group], layout.components

@@ -25,6 +25,14 @@ def points_in(box: np.ndarray, binaries: np.ndarray) -> np.ndarray:
     return np.stack(axes.box_point(binaries.T, box, np), axis=-1)
 
 
+def binaries_at(box: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The inverse of `points_in`, for rows."""
+    unit = (points + 1) / 2
+    binaries = box[:, 0] + unit * np.ptp(box, axis=1)
+    binaries[:, 0] = box[0, 0] * (box[0, 1] / box[0, 0]) ** unit[:, 0]
+    return binaries
+
+
 class Base(NamedTuple):
     """What `model` says of one `binary`."""
 

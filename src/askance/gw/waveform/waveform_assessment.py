@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from askance.gw.waveform.axes import MODES, NAMES, ORDERS
+from askance.gw.waveform.base import binaries_at
 from askance.gw.waveform.examples import TEST_TIMES, Example, is_inside
 from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.waveform_training import Training
@@ -72,9 +73,7 @@ def _tested(row: int, example: Example, mean: np.ndarray, factor: np.ndarray) ->
 
 
 def _wanted(log_scales: np.ndarray, box: np.ndarray) -> np.ndarray:
-    unit = (lattice(len(log_scales), 3) + 1) / 2
-    binaries = box[:, 0] + unit * np.ptp(box, axis=1)
-    binaries[:, 0] = box[0, 0] * (box[0, 1] / box[0, 0]) ** unit[:, 0]
+    points = lattice(len(log_scales), 3)
     # Of the clock and the (2,2) content.
     doubt = np.exp(log_scales[..., :2, :].astype(float).mean(axis=(-2, -1))).ravel()
-    return most_wanted(binaries, doubt, unit)
+    return most_wanted(binaries_at(box, points), doubt, (points + 1) / 2)

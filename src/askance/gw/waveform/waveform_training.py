@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from askance.gw.waveform import axes
-from askance.gw.waveform.base import box_of, points_in
+from askance.gw.waveform.base import binaries_at, box_of, points_in
 from askance.gw.waveform.examples import Example
 from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.sampling import PHASES, SHARES, TIMES
 from askance.surrogate.curve_outliers import contradicted
+from askance.surrogate.curve_regression import polynomials_in
 from askance.surrogate.curve_sums import added, confined, confined_weights
 from askance.surrogate.curve_training import Arrays, Layout, degrees_for, side_for, train_curves
 
@@ -26,6 +27,19 @@ _SIZES = {"time": _OF_MODES, "frequency": _OF_MODES, "dynamics": (24, 32, 7, np.
 _AXES = {"time": TIMES, "frequency": SHARES, "dynamics": PHASES}
 # An error that is this share of the waveform breaks nothing, however smooth the neighbours are.
 _HARMLESS = 0.02
+# Up to this many runs, the regression also tries `_physical` coordinates, which triples its cost.
+_FEW = 150
+
+
+def _physical(points: np.ndarray, box: np.ndarray, is_odd: bool) -> np.ndarray:
+    """The difference of the masses, the total spin, and the difference of the spins.
+
+    The last matters little, and at equal masses only to what changes sign if the holes are swapped.
+    """
+    ratio, chi_1, chi_2 = binaries_at(box, points).T
+    asymmetry, spin = (1 - ratio) / (1 + ratio), (chi_1 + ratio**2 * chi_2) / (1 + ratio**2)
+    difference = axes.symmetric_mass_ratio(ratio) * (chi_1 - chi_2)
+    return np.column_stack([asymmetry, spin, difference * (1 if is_odd else asymmetry)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +70,7 @@ class Training:
     def table(self, name: str, rows: np.ndarray) -> Arrays:
         """From some of the examples. The shapes are the same whichever they are."""
         examples = [self.examples[row] for row in rows]
-        layout = Layout(self._degrees, *_SIZES[name], self._side)
+        layout = Layout(self._degrees, *_SIZES[name], self._side, self._bases)
         if name == "dynamics":
             known = np.array([[True, *[x.has_dynamics] * 4] for x in examples])
             is_borrowed = ~known.all(axis=0)
@@ -92,6 +106,13 @@ class Training:
     @cached_property
     def _degrees(self) -> np.ndarray:
         return degrees_for(len(self.examples), _DEGREE_COSTS, _MOST_TERMS)
+
+    @cached_property
+    def _bases(self) -> tuple[np.ndarray, ...]:
+        kinds = (False, True) if len(self.examples) <= _FEW else ()
+        return tuple(
+            polynomials_in(partial(_physical, box=self.box, is_odd=x), self._degrees) for x in kinds
+        )
 
     @property
     def _ends(self) -> np.ndarray:
