@@ -68,7 +68,9 @@ def _sample(target: Target, seed: Sequence[int]) -> _Sampled:
     least = min(herd_size(target), max(128, 64 * -(-target.dimension // 4)))
     for attempt, (growth, warming) in enumerate(ATTEMPTS):
         seeds = np.random.SeedSequence(seed, spawn_key=(_STREAM, attempt)).spawn(RUNS)
-        runs = [run_smc(target, each, growth * least, ROUNDS, warming=warming) for each in seeds]
+        # In coordinates that were fitted to it, a posterior's last round would be most of the cost.
+        rounds = 1 if target.is_nearly_normal and warming is BRISK else ROUNDS
+        runs = [run_smc(target, each, growth * least, rounds, warming=warming) for each in seeds]
         positions = np.concatenate([run.positions for run in runs])
         values = parameters_at(target, positions)
         table = np.column_stack([values[name] for name in names]).reshape(RUNS, -1, len(names))
