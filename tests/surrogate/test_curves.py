@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 from askance.surrogate.curve_folds import folds
-from askance.surrogate.curve_regression import Design
+from askance.surrogate.curve_regression import Design, polynomials_in
 from askance.surrogate.curve_sums import confined_weights
 from askance.surrogate.curve_training import Layout, degrees_for, sample_positions, train_curves
 from askance.surrogate.curves import Cell, Curves, chebyshev_terms
@@ -87,6 +87,22 @@ def test_the_regression_is_the_dense_gaussian_process(terms):
         missed, variance = method(outputs)
         ours = [*(outputs - missed)[12], variance[12]]
         assert any(np.allclose(ours, np.append(*dense(x, points[12:13])), 1e-5) for x in others)
+
+
+def test_few_simulations_are_fitted_in_the_coordinates_that_suit_them():
+    def turned(points):
+        return points @ [[1, 1], [1, -1]]
+
+    def outputs(points):
+        return np.sin(turned(points)[:, :1] * [1.0, 1.3, 1.6, 1.9])
+
+    points, fresh = np.random.default_rng(0).uniform(-1, 1, (2, 20, 2))
+    degrees = degrees_for(len(points), (1, 1), 120)
+    plain, suited = (
+        Design(points, degrees, bases).likeliest(outputs(points)).predict(outputs(points), fresh)
+        for bases in ([], [polynomials_in(turned, degrees)])
+    )
+    assert np.std(suited - outputs(fresh)) < min(0.01, np.std(plain - outputs(fresh)) / 3)
 
 
 def test_a_polynomial_confined_to_part_of_its_box_is_the_same():
