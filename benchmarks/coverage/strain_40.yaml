@@ -3,8 +3,9 @@
 strain:
   psd: {H1: aLIGO, L1: aLIGO, V1: AdV}
   duration: 4
-  frequency_range: [20, 512]
+  frequency_range: [25, 384]
 model: seobnr_40.h5
+model_error: {directions: 12}  # All 96 are over ten times slower, and cover a little more.
 systematics: 0
 priors:
   chirp_mass: UniformInComponentsChirpMass(25, 45)

@@ -2,8 +2,8 @@
 strain:
   psd: {H1: aLIGO, L1: aLIGO}
   duration: 4
-  frequency_range: [20, 512]
+  frequency_range: [25, 320]
 model: aligned_bbh
 priors:
-  chirp_mass: UniformInComponentsChirpMass(20, 45)
-  luminosity_distance: PowerLaw(alpha=2, minimum=100, maximum=1500)
+  chirp_mass: UniformInComponentsChirpMass(30, 50)
+  luminosity_distance: PowerLaw(alpha=2, minimum=300, maximum=1500)

@@ -13,8 +13,10 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 import askance
+from askance.gw.angle_table import CELLS
 from askance.gw.distortions.calibration import Calibration
 from askance.gw.likelihood.fast_path import FastPath
+from askance.gw.likelihood.node_choice import Bound, choose_nodes
 from askance.gw.waveform.axes import MODES
 from askance.inference.parameters import evaluate
 from askance.inference.smc import weigh
@@ -211,6 +213,45 @@ def test_the_coordinates_weights_give_back_the_prior(segment):
             assert below == pytest.approx(share, abs=2 / effective**0.5), name
 
 
+def test_the_table_of_angles_gives_the_detectors_what_they_saw(plain):
+    """The delay between them, and the ratio of their complex amplitudes."""
+    sites, coordinates = bilby.gw.detector.InterferometerList(DETECTORS), plain.coordinates
+
+    def angles(unit):
+        return coordinates.angles(dict(zip(CELLS, coordinates.table(unit)[0], strict=True)))
+
+    def seen(x):
+        sky, cos = (x["ra"], x["dec"], TRIGGER), np.cos(x["theta_jn"])
+        first, second = (
+            site.antenna_response(*sky, x["psi"], "plus") * (1 + cos**2) / 2
+            - 1j * cos * site.antenna_response(*sky, x["psi"], "cross")
+            for site in sites
+        )
+        delay = np.diff([site.time_delay_from_geocenter(*sky) for site in sites])[0]
+        # At 90 Hz, about which the delay and the phase are measured independently.
+        return delay, second / first * np.exp(-180j * np.pi * delay)
+
+    unit = np.random.default_rng(0).random((200, 4))
+    drawn = jax.tree.map(np.asarray, jax.jit(jax.vmap(angles))(unit))
+    (delay, ratio), true = np.transpose([seen(one(drawn, i)) for i in range(200)]), seen(TRUTH)
+    is_like = (abs(delay - true[0]) < 2e-3) & (abs(np.log(ratio / true[1])) < 0.4)
+    # Of the prior, under a twentieth is.
+    assert is_like.mean() > 0.7
+
+
+def test_a_run_may_keep_only_the_leading_directions(everything):
+    term, samples = everything.terms[0], near_truth(100)
+    path = term.path
+    few = FastPath.of(path.names, path.whole, path.examples, path.grid, most_directions=3)
+    point = {name: np.asarray(x) for name, x in TRUTH.items()}
+    kept = evaluate(Bound(few.dense.signal.error, FREQUENCY), point, hastily=True)
+    kept = as_real(np.moveaxis(kept, 0, -1))
+    variances = np.linalg.svd(as_real(INFLATE * by_mode(TRUTH)[1].sum(axis=0)))[1] ** 2
+    assert kept.shape[1] == 3 and np.sum(kept**2) > 0.9 * variances[:3].sum()
+    assert variances[3:].sum() < few.dropped and path.dropped == 0
+    assert few.refined(samples, 0.1).dense.errors.shape[-1] == 3
+
+
 def test_distance_and_phase_agree_with_quadrature(segment):
     free = {"luminosity_distance": PRIORS["luminosity_distance"], "phase": "Uniform(0, 2 * np.pi)"}
     # The same prior, as the part of a wider one that a constraint leaves.
@@ -266,8 +307,6 @@ def test_a_glitch_that_outshines_the_signal_raises_an_alarm(segment, plain):
 
 
 def test_too_few_nodes_are_noticed_and_mended(plain):
-    from askance.gw.likelihood.node_choice import choose_nodes
-
     term, samples = plain.terms[0], near_truth(500)
     path = term.path
     grid = choose_nodes(path.whole, path.examples, tolerance=1e3)

@@ -67,6 +67,8 @@ def load(folder, **changes):
         ({"strain": WINDOW, "model_error": "diagonal"}, "use `correlated`"),
         ({"model": "kasen2017"}, "strain needs a built-in waveform"),
         ({"model_error": {"channels": ["phase"]}}, "content and clock"),
+        ({"model_error": {"directions": 2.5}}, "whole number"),
+        ({"model_error": {"form": "diagonal", "directions": 8}}, "only `form: correlated`"),
         ({"model_error": {"frozen": {"chirp_mass": 40}}}, "no value was given"),
         ({"systematics": 1.0}, "0.3"),
     ],

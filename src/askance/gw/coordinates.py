@@ -17,6 +17,10 @@ import numpy as np
 from jax import Array
 
 from askance.compilation import stored
+from askance.gw.angle_table import CELLS, angle_table
+from askance.gw.angles import Angles, baseline_frame
+from askance.gw.cube_warp import CubeWarp
+from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps
 from askance.gw.search import Pilot
 from askance.gw.waveform.pairs import turn
@@ -27,6 +31,9 @@ from askance.inference.target import LogLikelihood, Placed
 
 # The last two of these follow a trend in those before them.
 _INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
+# Above this signal-to-noise ratio, errors of the waveform and of the search move a parameter
+# further than noise does. Too wide a placing costs a little, and too narrow a one a great deal.
+_SHARPEST = 50.0
 
 
 def _near(unit: Array, centre: Array, width: Array, ends: tuple) -> tuple[Array, Array]:
@@ -53,22 +60,30 @@ class _Trend(NamedTuple):
 
 
 class BinaryCoordinates(eqx.Module):
-    """`frame` has three axes in equatorial coordinates, the last along a detectors' baseline."""
+    """`table` moves the quantiles of the angles, before `angles` turns them into radians.
+
+    `blur` multiplies the widths that noise alone gives the phase and the distance.
+    """
 
     priors: Priors = eqx.field(static=True)
     loudest: Array  # not static, so that fits which differ in it share their compiled code
     sense: int = eqx.field(static=True)  # the main mode turns by twice the phase times this
     trends: dict[str, _Trend]
-    frame: Array | None
-    time: tuple[
-        Array, Array
-    ]  # the centre and width of the arrival, less the delay that is mimicked
+    angles: Angles
+    table: CubeWarp | None
+    time: tuple[Array, Array]  # the arrival's centre and width, less the delay that is mimicked
+    blur: Array
 
     def __call__(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
         priors, (term,) = self.priors, likelihood.terms
         guide: Any = getattr(term, "guide", term)
         unit = dict(zip(priors.sampled, jnp.unstack(quantiles), strict=True))
-        point, log_weight = stored(priors.from_unit(quantiles)), jnp.zeros(())
+        log_weight = jnp.zeros(())
+        if self.table:
+            names = [name for name in CELLS if name in unit]
+            moved, log_density = self.table([unit[name] for name in names])
+            unit, log_weight = unit | dict(zip(names, moved, strict=True)), -log_density
+        point = stored(priors.from_unit(jnp.stack(list(unit.values()))))
 
         def adopt(values: dict[str, Array], log_density: Array) -> Array:
             point.update(values := stored(values))
@@ -79,8 +94,8 @@ class BinaryCoordinates(eqx.Module):
             centre = jnp.clip(jnp.stack(trend.terms(name, point)) @ trend.coefficients, *ends)
             value, log_density = _near(unit[name], centre, trend.width, ends)
             log_weight += adopt({name: value}, log_density)
-        if self.frame is not None:
-            log_weight += adopt(*self._sky(unit["ra"], unit["dec"], self.frame))
+        if self.angles.frame is not None:
+            log_weight += adopt(*self.angles.sky(unit))
         is_turned = "phase" in unit and _is_whole(priors, "phase", math.tau) and self.sense != 0
         # A user's waveform has its phase inside it, so it is first tried at a phase of 0.
         is_probed = is_turned and not guide.signal.waveform.orders.any()
@@ -91,26 +106,17 @@ class BinaryCoordinates(eqx.Module):
         view = guide.view(point, emitted)
         if is_turned:
             orders = np.full(2, 2 * self.sense) if is_probed else guide.signal.waveform.orders
-            phase, log_density = _phase(unit["phase"], view.overlaps, orders)
+            phase, log_density = _phase(unit["phase"], view.overlaps, orders, self.blur)
             first = priors.support("phase")[0]
             log_weight += adopt({"phase": first + (phase - first) % math.tau}, log_density)
         if is_probed:
             view = guide.view(point)
         if (name := "luminosity_distance") in unit:
             products = view.overlaps.turned(guide.signal.orientation(point | {name: 1.0}))
-            log_weight += adopt(*_distance(unit[name], products, priors.support(name)))
+            log_weight += adopt(*_distance(unit[name], products, priors.support(name), self.blur))
         if guide is term:
             likelihood = replace(likelihood, terms=(view,))
         return Placed(point, log_weight, likelihood)
-
-    def _sky(self, around: Array, along: Array, frame: Array) -> tuple[dict[str, Array], Array]:
-        """Evenly over the sky, with one coordinate for the delay between two detectors."""
-        height, azimuth = 2 * along - 1, turn(math.tau * around)
-        radius = jnp.sqrt(1 - height**2)
-        x, y, z = radius * (azimuth.real * frame[0] + azimuth.imag * frame[1]) + height * frame[2]
-        first, level = self.priors.support("ra")[0], jnp.sqrt(x**2 + y**2)
-        sky = {"ra": first + (jnp.arctan2(y, x) - first) % math.tau, "dec": jnp.arctan2(z, level)}
-        return sky, jnp.log(level / (4 * math.pi))
 
     def _time(
         self, unit: Array, point: Point, signal: Signal, mimicked: Array
@@ -123,7 +129,7 @@ class BinaryCoordinates(eqx.Module):
         return {"geocent_time": signal.trigger_time + time}, log_density
 
 
-def _phase(unit: Array, overlaps: Overlaps, orders: np.ndarray) -> tuple[Array, Array]:
+def _phase(unit: Array, overlaps: Overlaps, orders: np.ndarray, blur: Array) -> tuple[Array, Array]:
     """Near one of the two best phases, half a turn apart, by the odds that the odd modes give."""
     main = jnp.sum(jnp.where(abs(orders) == 2, overlaps.with_data.value, 0))
     first = -jnp.angle(main) / orders[0]
@@ -146,12 +152,13 @@ def _phase(unit: Array, overlaps: Overlaps, orders: np.ndarray) -> tuple[Array, 
     chance = jnp.where(is_first, odds, 1 - odds)
     shift, curvature = (jnp.where(is_first, x[0], x[1]) for x in (shift, curvature))
     within = jnp.where(is_first, unit, unit - odds) / chance
-    offset, log_density = _near(within, shift, 0.85 / jnp.sqrt(curvature), (-np.pi / 2, np.pi / 2))
+    width = 0.85 * blur / jnp.sqrt(curvature)
+    offset, log_density = _near(within, shift, width, (-np.pi / 2, np.pi / 2))
     return first + jnp.where(is_first, 0, math.pi) + offset, log_density + jnp.log(chance)
 
 
 def _distance(
-    unit: Array, products: tuple[Array, Array], ends: tuple[float, float]
+    unit: Array, products: tuple[Array, Array], ends: tuple[float, float], blur: Array
 ) -> tuple[dict[str, Array], Array]:
     """The likelihood is normal in the inverse of the distance. The products are at 1 Mpc."""
     with_data, loudness = products[0], jnp.maximum(products[1], 1e-30)
@@ -159,7 +166,7 @@ def _distance(
     # A prior that is even in volume pulls it lower, and to its far end if the signal is weak.
     centre = (with_data + jnp.sqrt(jnp.maximum(with_data**2 - 16 * loudness, 0))) / (2 * loudness)
     centre = jnp.clip(jnp.where(with_data**2 > 16 * loudness, centre, 0), *inverse_ends)
-    width = jnp.minimum(0.85 / jnp.sqrt(loudness), centre / 2)
+    width = jnp.minimum(0.85 * blur / jnp.sqrt(loudness), centre / 2)
     inverse, log_density = _near(unit, centre, width, inverse_ends)
     distance = jnp.clip(1 / inverse, *ends)
     return {"luminosity_distance": distance}, log_density + 2 * jnp.log(inverse)
@@ -192,11 +199,12 @@ def _sense(guide: NodeLikelihood, pilot: Pilot) -> int:
 
 
 def binary_coordinates(
-    priors: Priors, pilot: Pilot, guide: NodeLikelihood, is_narrow: bool = True
+    priors: Priors, pilot: Pilot, dense: DenseLikelihood, guide: NodeLikelihood, is_narrow: bool
 ) -> BinaryCoordinates:
     """Unless `is_narrow`, the posterior may be wider than the pilot."""
+    blur = max(1.0, float(np.linalg.norm(pilot.snr[0])) / _SHARPEST)
     # The pilot is wider than the posterior by a known factor; some of that is kept for safety.
-    narrowing = min(1.0, 1.2 * math.sqrt(pilot.power)) if is_narrow else 1.5
+    narrowing = min(1.0, 1.2 * blur * math.sqrt(pilot.power)) if is_narrow else 1.5
     trends = {}
     for name in (name for name in _INTRINSIC[2:] if is_narrow and name in priors.sampled):
         design, values = np.column_stack(_Trend.terms(name, pilot.points)), pilot.points[name]
@@ -212,17 +220,20 @@ def binary_coordinates(
     low, centre, high = np.quantile(aligned, [0.1, 0.5, 0.9])
     time = jnp.asarray(centre), jnp.asarray(narrowing * (high - low) / 2.5 + 1e-6)
 
-    frame = None
     is_open = _is_whole(priors, "ra", math.tau) and _is_whole(priors, "dec", math.pi)
-    if others and is_open:
-        vertices = np.asarray(signal.network.vertices)
-        baseline = vertices[loudest] - vertices[others[0]]
-        baseline /= np.linalg.norm(baseline)
-        # The seam of the azimuth lies in the detectors' plane, where they are least sensitive.
-        seam = np.cross(baseline, vertices[loudest])
-        seam /= np.linalg.norm(seam)
-        cos, sin = np.cos(signal.network.sidereal_time), np.sin(signal.network.sidereal_time)
-        to_sky = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-        frame = jnp.asarray(np.array([seam, np.cross(baseline, seam), baseline]) @ to_sky)
+    frame = baseline_frame(signal.network, loudest, others[0]) if others and is_open else None
+    angles, table = Angles(priors, frame), None
+    # A user's waveform has the inclination inside it.
+    if is_narrow and signal.waveform.orders.any() and any(name in priors.sampled for name in CELLS):
+        table = angle_table(pilot, dense, angles)
     sense = _sense(guide, pilot)
-    return BinaryCoordinates(priors, jnp.asarray(loudest), sense, trends, frame, time)
+    return BinaryCoordinates(
+        priors,
+        jnp.asarray(loudest),
+        sense,
+        trends,
+        angles,
+        table,
+        time,
+        jnp.asarray(np.float64(blur)),
+    )

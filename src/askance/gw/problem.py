@@ -19,6 +19,7 @@ from askance.gw.distortions.calibrations import Calibrations
 from askance.gw.distortions.distortion import Distortion
 from askance.gw.distortions.systematics import WaveformSystematics, read_systematics
 from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.directions import at_most
 from askance.gw.likelihood.fast_path import FIRST_TOLERANCE, FastPath
 from askance.gw.likelihood.node_choice import Examples, choose_nodes
 from askance.gw.parameters import NATURAL_EDGES, resolve_parameters, stated_priors
@@ -57,8 +58,8 @@ def strain_problem(
 ) -> Problem:
     """`data` comes from `condition`, or from `condition_window` for the time domain.
 
-    `round_sizes` gives the fast likelihood one of a few sizes, none less accurate, so that many
-    fits share their compiled code. The other arguments mean what the run file's keys do.
+    `round_sizes` gives the fast likelihood one of a few sizes, so that many fits
+    share their compiled code. The other arguments mean what the run file's keys do.
     """
     segment = _checked_segment(data)
     described = segment.describe()
@@ -88,14 +89,15 @@ def strain_problem(
     found = _find_signal(whole, priors, data, calibrations)
     whole, pilot, examples = found.dense, found.pilot, found.examples
     names = (*priors.sampled, *priors.fixed)
-    grid = choose_nodes(whole, examples, FIRST_TOLERANCE, round_sizes)
+    served, slack = at_most(error.directions, whole, examples), _slack(found)
+    grid = choose_nodes(served, examples, FIRST_TOLERANCE, round_sizes, slack)
     distortions = systematics_for(budget, whole, pilot.points) + calibrations.distortions
     whole = whole.with_distortions(distortions)
 
     def problem_for(dense: DenseLikelihood, point: Any) -> Problem:
         point = point and {name: np.asarray(point[name], float) for name in names}
         dense = replace(dense, frozen=None if error.frozen is False else point)
-        path = FastPath.of(names, dense, examples, grid, point)
+        path = FastPath.of(names, dense, examples, grid, point, error.directions)
         return replace(
             outline,
             terms=[
@@ -104,7 +106,7 @@ def strain_problem(
                 )
             ],
             derivations=[replace(derived, likelihood=path.binned)],
-            coordinates=binary_coordinates(priors, pilot, path.binned, found.is_whole),
+            coordinates=binary_coordinates(priors, pilot, path.dense, path.binned, found.is_whole),
             is_nearly_normal=True,
         )
 
@@ -192,6 +194,11 @@ def _find_signal(
         data.describe(offsets),
         (note,),
     )
+
+
+def _slack(found: _Found) -> float:
+    """The louder a signal, the further the search's draws lie beyond its posterior."""
+    return float(np.clip(np.sqrt(0.3 / found.pilot.power), 1, 2.5)) if found.is_whole else 1.0
 
 
 def systematics_for(

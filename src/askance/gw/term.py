@@ -131,4 +131,11 @@ class StrainTerm(Term):
             found = Finding("alarm", text)
         is_measured = self.systematics.is_default and isinstance(self.model, BinaryModel)
         beyond = budget_findings(samples) if is_measured else []
+        if self.path.dropped:
+            text = (
+                f"As the run asks, the model's error has only {self.path.most_directions} "
+                f"directions. The rest have a variance of up to {self.path.dropped:.3g} in units "
+                "of the noise's, and without them the intervals may be too narrow."
+            )
+            beyond.append(Finding("warning", text))
         return [*signal_findings(self.path, self.segment, self.pilot, samples), *beyond, found]

@@ -17,13 +17,15 @@ CHANNELS = ("content", "clock")
 class ModelError:
     """`frozen` is True for the best fit, or a parameter point. `inflate` multiplies the error.
 
-    `channels` names those of a waveform's errors that count; None is all of them.
+    `channels` names those of a waveform's errors that count; None is all of them. `directions`
+    is the most of its error's leading directions to keep; None is as many as matter.
     """
 
     form: str = "correlated"
     frozen: bool | Mapping[str, float] = False
     inflate: float = 1.0
     channels: Sequence[str] | None = None
+    directions: int | None = None
 
     def __post_init__(self) -> None:
         if self.form not in FORMS:
@@ -38,6 +40,11 @@ class ModelError:
             if self.form == "none":
                 raise InputError("with `form: none` there are no channels to choose from.")
             object.__setattr__(self, "channels", known_channels(self.channels))
+        if self.directions is not None:
+            if self.form != "correlated":
+                raise InputError("only `form: correlated` has directions.")
+            if type(self.directions) is not int or self.directions < 1:
+                raise InputError("directions must be a whole number from 1 up.")
 
     @classmethod
     def of(cls, setting: "ModelError | str | Mapping[str, Any]") -> "ModelError":

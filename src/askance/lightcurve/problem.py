@@ -62,6 +62,8 @@ def photometry_problem(
         error = ModelError.of(model_error)
         if error.channels:
             raise InputError("`channels` is for waveforms; a light curve's error has none.")
+        if error.directions:
+            raise InputError("`directions` is for waveforms; a light curve keeps all of its error.")
     with located("model"):
         model = load_model(model)
     with located("photometry.trigger_time"):

@@ -60,6 +60,9 @@ def strain_expectation(
     if term.systematics.is_default and isinstance(term.model, BinaryModel):
         for level, text in budget_findings(draws):
             notes.append(Finding(level, text.replace("100% of the posterior", "This binary")))
+    if term.path.most_directions:
+        text = "`model_error.directions` is for fits. A forecast keeps all of the model's error."
+        notes.append(Finding("note", text))
     if whole.frozen and not term.segment.data.any():
         text = (
             "The model's error is frozen, and zero strain has no best fit. Make sure that "

@@ -14,6 +14,9 @@ from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps, Seen, View
 from askance.gw.waveform.pairs import Pair, total
 from askance.gw.waveform.signal import Point
 
+# With more than this, their Gram matrix is faster as a matrix product.
+_FEW_DIRECTIONS = 16
+
 
 class Frozen(NamedTuple):
     """For a fixed error U: <U|U> (K, K), <U|d> (K,), and weights (K, D, J, N) for (U|h)."""
@@ -136,10 +139,9 @@ class BinnedLikelihood(NodeLikelihood):
         if self.varies:
             columns = self.error_columns(view.seen, turned)
             others = view.work.weighted(columns, every)
-            gram = total(columns[:, None, j].dot(others[None, :, j]) for j in every)
             projection = total(columns[:, j].dot(left_over[:, j]) for j in every)
             crossed = [_by_node(columns, part, every) for part in parts]
-            return _Errors(_over_nodes(gram), _over_nodes(projection), crossed)
+            return _Errors(_gram(columns, others), _over_nodes(projection), crossed)
         if not self.frozen:
             none = Pair(*np.zeros((2, 0, len(self.nodes.frequency))))
             return _Errors(jnp.zeros((0, 0)), jnp.zeros(0), [none] * len(parts))
@@ -157,6 +159,15 @@ class BinnedLikelihood(NodeLikelihood):
 def _over_nodes(values: Array) -> Array:
     # As a product with a vector, this is several times faster than as a sum.
     return stored(values) @ stored(jnp.ones(values.shape[-1]))
+
+
+def _gram(left: Pair, right: Pair) -> Array:
+    """The real inner products (K, K) of the rows of two arrays (K, J, N)."""
+    count, components, _ = left.real.shape
+    if count > _FEW_DIRECTIONS:
+        left, right = (x.map(lambda part: part.reshape(count, -1)) for x in (left, right))
+        return left.real @ right.real.T + left.imag @ right.imag.T
+    return _over_nodes(total(left[:, None, j].dot(right[None, :, j]) for j in range(components)))
 
 
 def _by_node(left: Pair, right: Pair, components: Iterable[int]) -> Pair:

@@ -11,13 +11,12 @@ from jax import Array
 from askance.gw.distortions.distortion import Scaled
 from askance.gw.likelihood.binning import bin_likelihood
 from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.directions import Directions, at_most
 from askance.gw.likelihood.node_choice import (
     EXAMPLES,
     Examples,
     Grid,
-    candidates,
     choose_nodes,
-    rounded_up,
 )
 from askance.gw.likelihood.nodes import NODE_BATCH, NodeLikelihood
 from askance.gw.waveform.signal import Point, Signal
@@ -28,14 +27,14 @@ ACCURACY = 0.05
 # What is aimed at, for the nodes and for the variance of the directions that are left out.
 FIRST_TOLERANCE = 0.008
 CHECKED = 96
-_LEAST_DIRECTIONS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class FastPath:
     """`whole` has every direction of the error, and `dense` those that matter to these data.
 
-    `names` are the parameters that they read.
+    `names` are the parameters that they read. If the run allows only `most_directions`, and more
+    matter, `dropped` is the variance of the rest, and those that are kept stand for the error.
     """
 
     names: tuple[str, ...]
@@ -45,6 +44,8 @@ class FastPath:
     grid: Grid
     best_fit: Point | None
     binned: NodeLikelihood
+    most_directions: int | None = None
+    dropped: float = 0.0
 
     @classmethod
     def of(
@@ -54,10 +55,17 @@ class FastPath:
         examples: Examples,
         grid: Grid,
         best_fit: Point | None = None,
+        most_directions: int | None = None,
     ) -> "FastPath":
-        dense = _leading(whole, examples, grid) if whole.form == "correlated" else whole
+        dense, dropped = whole, 0.0
+        if whole.form == "correlated":
+            directions = Directions.of(whole, examples)
+            count = directions.needed(grid.tolerance, grid.is_rounded)
+            count = min(count, most_directions or count)
+            dense, rest = directions.leading(count), directions.remaining[count:].max(initial=0)
+            dropped = float(rest) if rest > grid.tolerance else 0.0
         binned = bin_likelihood(dense, grid, best_fit)
-        return cls(names, whole, dense, examples, grid, best_fit, binned)
+        return cls(names, whole, dense, examples, grid, best_fit, binned, most_directions, dropped)
 
     def changed(
         self, best_fit: Point, frozen: Point | None, error: float = 1.0, systematics: float = 1.0
@@ -82,8 +90,10 @@ class FastPath:
         points = {name: chosen[name] for name in self.examples.points}
         added = Examples(points, *evaluate(_InDetectors(self.dense.signal), chosen))
         examples = jax.tree.map(lambda *parts: np.concatenate(parts), self.examples, added)
-        grid = choose_nodes(self.whole, examples, tolerance, self.grid.is_rounded)
-        return FastPath.of(self.names, self.whole, examples, grid, self.best_fit)
+        most = self.most_directions
+        served = at_most(most, self.whole, examples)
+        grid = choose_nodes(served, examples, tolerance, self.grid.is_rounded)
+        return FastPath.of(self.names, self.whole, examples, grid, self.best_fit, most)
 
     def binning_error(self, samples: Point) -> float:
         """The largest difference in ln L from `dense`, at some of a posterior's samples."""
@@ -93,13 +103,14 @@ class FastPath:
 
     def truncation_error(self, samples: Point) -> float:
         """The most that the directions which were left out would add to ln L or take from it."""
-        if self.whole.form != "correlated":
+        if self.whole.form != "correlated" or self.dropped:
             return 0.0
         points = self.spread(samples, CHECKED)
         complete = replace(self.binned, signal=self.whole.signal)
         if self.whole.frozen:
             complete = bin_likelihood(self.whole, self.grid, None)
-        values = evaluate(complete, points, batch=None, hastily=True)
+        # Fits of rounded sizes come in numbers, and share what is compiled.
+        values = evaluate(complete, points, batch=None, hastily=not self.grid.is_rounded)
         return float(np.abs(values - evaluate(self.binned, points, NODE_BATCH)).max())
 
     def spread(self, samples: Point, count: int) -> dict[str, np.ndarray]:
@@ -117,34 +128,3 @@ class _InDetectors(NamedTuple):
     def __call__(self, point: Point) -> tuple[Array, Array]:
         gains = self.signal.gains(point) * self.signal.orientation(point)[None]
         return self.signal.arrivals(point), jnp.abs(gains.value)
-
-
-class _ErrorGram(NamedTuple):
-    """<U|U> over all R directions, summed over the modes. `weights` are (J, C)."""
-
-    signal: Signal
-    frequency: np.ndarray
-    weights: np.ndarray
-
-    def __call__(self, point: Point) -> Array:
-        modes = self.signal.modes(point, jnp.asarray(self.frequency))
-        error = self.signal.waveform.error(modes) * (modes.weight * jnp.sqrt(self.weights))[None]
-        rows = error.map(lambda x: x.reshape(len(x), -1))
-        return rows.real @ rows.real.T + rows.imag @ rows.imag.T
-
-
-def _leading(whole: DenseLikelihood, examples: Examples, grid: Grid) -> DenseLikelihood:
-    """With the fewest directions of the error that leave only the grid's tolerance as variance."""
-    bins, weights = candidates(whole, 160)
-    frequency, grams = np.asarray(whole.frequency)[bins], []
-    for i, gains in enumerate(examples.gains):
-        point = {name: values[i] for name, values in examples.points.items()}
-        point |= {name: np.asarray(whole.frozen[name]) for name in point if whole.frozen}
-        gram = _ErrorGram(whole.signal, frequency, gains.T**2 @ weights)
-        grams.append(evaluate(gram, point, hastily=True))
-    directions = np.linalg.eigh(np.mean(grams, axis=0))[1][:, ::-1]
-    variances = np.sum(np.array(grams) @ directions * directions, axis=1)
-    remaining = np.cumsum(variances[:, ::-1], axis=1)[:, ::-1].max(axis=0)
-    count = max(_LEAST_DIRECTIONS, int(np.sum(remaining > grid.tolerance)))
-    count = rounded_up(count) if grid.is_rounded else count
-    return whole.with_errors(whole.errors @ directions[:, :count])

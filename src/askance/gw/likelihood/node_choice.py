@@ -1,5 +1,6 @@
 """Choosing the frequencies at which a fast likelihood computes the waveform."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from askance.inference.parameters import evaluate
 DEGREE, EXAMPLES, _FIRST_NODES = 5, 32, 14
 # Nodes are chosen from about this many of the frequencies, and are at most half of them.
 _CANDIDATES = 1500
+_ROUND_NODES = (96, 128, 192, 256, 384, 512, 768)
 # Steps of phase between nodes, in radians, that a spline follows to a few parts in a million.
 _HARMLESS_STEP = 0.25
 
@@ -97,18 +99,22 @@ def modes_at(dense: DenseLikelihood, points: Point, rows: Any) -> tuple[np.ndarr
     return np.array(amplitude), np.array(phase)
 
 
-def rounded_up(count: int) -> int:
-    """To 4, 6, 8, 12, 16, 24, ..., in steps of 64 at most: each size is compiled anew."""
-    if count > 128:
-        return -(-count // 64) * 64
-    octave = 1 << max(2, int(count - 1).bit_length())
-    return octave * 3 // 4 if 4 < count <= octave * 3 // 4 else octave
+def rounded_up(count: int, sizes: Sequence[int] = _ROUND_NODES) -> int:
+    """Each size is compiled anew, so there are few."""
+    return next((size for size in sizes if size >= count), count)
 
 
 def choose_nodes(
-    dense: DenseLikelihood, examples: Examples, tolerance: float, is_rounded: bool = False
+    dense: DenseLikelihood,
+    examples: Examples,
+    tolerance: float,
+    is_rounded: bool = False,
+    slack: float = 1.0,
 ) -> Grid:
-    """Split the worst intervals until the examples' ln L is good to about `tolerance`."""
+    """Split the worst intervals until the examples' ln L is good to about `slack * tolerance`.
+
+    Examples that are spread far wider than the posterior can be given some `slack`.
+    """
     bins, weights = candidates(dense)
     frequency = np.asarray(dense.frequency)[bins]
     first = {name: values[:1] for name, values in examples.points.items()}
@@ -120,7 +126,7 @@ def choose_nodes(
     drift = phase - reference[:, bins]
     sizes = examples.gains[..., None] * (amplitude * np.exp(1j * drift))[:, None]
     ratios = np.moveaxis(sizes * np.exp(1j * lags)[:, :, None], -1, 0)  # (C, T, D, J)
-    rows = _refine(np.log(frequency), ratios, weights, tolerance, is_rounded)
+    rows = _refine(np.log(frequency), ratios, weights, slack * tolerance, is_rounded)
 
     powers = np.abs(ratios) ** 2
     steps = np.abs(np.diff((drift[:, None, 0] + lags)[..., rows])).max(axis=0)
@@ -157,9 +163,9 @@ def _refine(
         )
         variance = np.mean(noise + in_step**2, axis=1) * (np.diff(rows) > 1)
         split = np.flatnonzero(variance > variance.max() / 8)
-        if variance.sum() <= tolerance**2:
-            spare = rounded_up(len(rows)) - len(rows) if is_rounded else 0
-            if not (split := split[np.argsort(-variance[split])][:spare]).size:
-                break
+        is_short = bool(variance.sum() > tolerance**2)
+        spare = rounded_up(len(rows) + is_short) - len(rows) if is_rounded else is_short * len(rows)
+        if not (split := split[np.argsort(-variance[split])][:spare]).size:
+            break
         rows = np.union1d(rows, (rows[:-1] + rows[1:])[split] // 2)
     return rows

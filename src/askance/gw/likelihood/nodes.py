@@ -15,7 +15,7 @@ from jax import Array
 from askance.compilation import stored
 from askance.gw.distortions.distortion import Distortion
 from askance.gw.waveform.modes import Modes
-from askance.gw.waveform.pairs import Pair, turn
+from askance.gw.waveform.pairs import Pair, total, turn
 from askance.gw.waveform.signal import Point, Signal
 
 # As many points as keep their arrays in the processor's cache.
@@ -41,8 +41,10 @@ class Overlaps(NamedTuple):
 
     def turned(self, by: Pair) -> tuple[Array, Array]:
         """<d|h> and <h|h>, with each mode multiplied `by` a number."""
-        pairs = (by[:, None] * by.conj()[None]).dot(self.with_each_other)
-        return jnp.sum(by.conj().dot(self.with_data)), jnp.sum(pairs)
+        modes = range(len(by.real))
+        others = total(self.with_each_other[:, j] * by[j] for j in modes)
+        with_data, loudness = stored((by.conj().dot(self.with_data), by.dot(others)))
+        return total(with_data[j] for j in modes), total(loudness[j] for j in modes)
 
 
 class Seen(NamedTuple):

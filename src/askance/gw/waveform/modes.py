@@ -100,7 +100,7 @@ class _Table(eqx.Module):
             self.curves.mean(coefficients, _CONTENT, part, position)[0] for part in (0, 1)
         )
         clock, slope = self.curves.mean(coefficients, _CLOCK, 0, position)
-        return stored(Pair(real, imaginary)), stored(clock), slope
+        return stored(Pair(real, imaginary)), stored(clock), stored(slope)
 
 
 class TimeTable(_Table):
