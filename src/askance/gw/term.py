@@ -86,7 +86,7 @@ class StrainTerm(Term):
         if self._is_unbinned or self.largest_error(samples) <= 0.8 * ACCURACY:
             return None
         count = self.refinements + 1
-        path = self.path.refined(samples, FIRST_TOLERANCE / 4**count)
+        path = self.path.refined(samples, FIRST_TOLERANCE / 3**count)
         return replace(self, path=path, refinements=count)
 
     def variants(self, best_fit: Point) -> Mapping[str, "StrainTerm"]:

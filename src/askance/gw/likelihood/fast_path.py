@@ -92,7 +92,7 @@ class FastPath:
         examples = jax.tree.map(lambda *parts: np.concatenate(parts), self.examples, added)
         most = self.most_directions
         served = at_most(most, self.whole, examples)
-        grid = choose_nodes(served, examples, tolerance, self.grid.is_rounded)
+        grid = choose_nodes(served, examples, tolerance, self.grid.is_rounded, self.grid.slack)
         return FastPath.of(self.names, self.whole, examples, grid, self.best_fit, most)
 
     def binning_error(self, samples: Point) -> float:

@@ -33,7 +33,8 @@ class Grid(NamedTuple):
     phase: np.ndarray  # (J, F), the reference's at every frequency
     sizes: np.ndarray  # (J, N), the largest of the examples' values
     tolerance: float
-    is_rounded: bool = False
+    is_rounded: bool
+    slack: float
 
 
 class ModesAt(NamedTuple):
@@ -141,7 +142,8 @@ def choose_nodes(
         steps=np.maximum(steps, _HARMLESS_STEP) if has_phases else np.full_like(steps, np.nan),
         loudness=2 * np.einsum("dc,ctdj->t", weights, powers).max(),
     )
-    return Grid(nodes, reference, np.sqrt(powers[rows].max(axis=(1, 2))).T, tolerance, is_rounded)
+    largest = np.sqrt(powers[rows].max(axis=(1, 2))).T
+    return Grid(nodes, reference, largest, tolerance, is_rounded, slack)
 
 
 def _refine(
