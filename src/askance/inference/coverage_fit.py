@@ -41,6 +41,7 @@ def fit_trial(problem: Problem, truth: Mapping[str, float], seed: Sequence[int])
     names = [name for name in problem.priors.sampled if name in truth]
     if not names or not np.isfinite([truth[name] for name in names]).all():
         raise InputError("the sampled parameters have no true values to look for.")
+    problem = problem.prepared()
     while True:
         values, ess, fault = _sample(problem.target, seed)
         if (refined := problem.refined(values)) is None:

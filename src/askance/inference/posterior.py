@@ -26,7 +26,7 @@ def solve(
     progress: Progress,
     with_budget: bool,
 ) -> Result:
-    evaluations, tag = 0, ""
+    problem, evaluations, tag = problem.prepared(), 0, ""
     while True:
         runs, values, convergence, spent = sample(problem, seed, finished, progress, tag)
         evaluations += spent

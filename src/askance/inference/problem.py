@@ -69,7 +69,8 @@ class Problem:
 
     `notes` are known before any sampling. `record` is the run as resolved, in plain data, and
     `inputs` has the checksums of the files that it came from. `natural_edges` are ends of priors
-    that cannot be moved, such as those of an angle.
+    that cannot be moved, such as those of an angle. `preparation` is work that only sampling needs:
+    it gives the same posterior in a form that is cheaper to sample.
     """
 
     priors: Priors
@@ -82,6 +83,10 @@ class Problem:
     coordinates: Coordinates | None = None
     is_nearly_normal: bool = False
     natural_edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    preparation: "Callable[[Problem], Problem] | None" = None
+
+    def prepared(self) -> "Problem":
+        return self.preparation(replace(self, preparation=None)) if self.preparation else self
 
     @cached_property
     def target(self) -> Target:
