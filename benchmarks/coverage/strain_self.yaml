@@ -1,4 +1,5 @@
 # The model itself, with a draw of its error and of the default systematics.
+# All eleven parameters are sampled. The priors keep the signals short, and so the trials cheap.
 strain:
   psd: {H1: aLIGO, L1: aLIGO}
   duration: 4
@@ -6,4 +7,6 @@ strain:
 model: aligned_bbh
 priors:
   chirp_mass: UniformInComponentsChirpMass(30, 50)
-  luminosity_distance: PowerLaw(alpha=2, minimum=300, maximum=1500)
+  mass_ratio: UniformInComponentsMassRatio(0.33, 1)
+  luminosity_distance: PowerLaw(alpha=2, minimum=500, maximum=2000)
+  geocent_time: Uniform(1399999999.99, 1400000000.01)

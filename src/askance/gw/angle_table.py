@@ -28,8 +28,9 @@ from askance.inference.priors import Priors
 CELLS = {"dec": 32, "ra": 48, "theta_jn": 16, "psi": 16}
 # The template lacks the higher modes and the errors, so its likelihood is taken to a lower power.
 _MOST_POWER, _OVER_THE_PILOTS = 0.7, 4.0
-# Signal-to-noise ratios: under which a peak may be noise, and which even cells can resolve.
-_HEARD, _RESOLVED = 7.0, 10.0
+# Signal-to-noise ratios: under which a peak may be noise, which even cells can resolve, and above
+# which the template is not believed.
+_HEARD, _RESOLVED, _SHARPEST = 7.0, 10.0, 85.0
 # Arrival times that are tried, in standard deviations from the best.
 _OFFSETS = np.linspace(-2.5, 2.5, 7)
 
@@ -101,8 +102,7 @@ def angle_table(pilot: Pilot, dense: DenseLikelihood, angles: Angles) -> CubeWar
     """For the quantiles of the sampled angles, in the order of CELLS."""
     names = [name for name in CELLS if name in angles.priors.sampled]
     sizes = [CELLS[name] * (1 if len(names) > 2 else 3) for name in names]
-    snr = float(np.linalg.norm(pilot.snr[0]))
-    if not snr > _HEARD:
+    if not (snr := pilot.loudness) > _HEARD:
         return CubeWarp.of(lambda units, power: np.zeros(sizes), sizes, [0.0])
     filtered, geometry = _Filtered(dense, pilot), _Geometry(dense.signal, angles)
     log_distances, log_prior = _per_log_distance(angles.priors)
@@ -131,7 +131,7 @@ def angle_table(pilot: Pilot, dense: DenseLikelihood, angles: Angles) -> CubeWar
         fit = power * inverse * (products - inverse * norms / 2)
         return (fit + np.interp(logarithm, log_distances, log_prior)).reshape(sizes)
 
-    powers = [min(_MOST_POWER, _OVER_THE_PILOTS * pilot.power)]
+    powers = [min(_MOST_POWER, _OVER_THE_PILOTS * pilot.power, (_SHARPEST / snr) ** 2)]
     while powers[0] * snr**2 > _RESOLVED**2:
         powers.insert(0, powers[0] / 4)
     return CubeWarp.of(log_density, sizes, powers)

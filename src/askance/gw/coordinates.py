@@ -29,7 +29,7 @@ from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
 from askance.inference.target import LogLikelihood, Placed
 
-# The last two of these follow a trend in those before them.
+# The last two of these follow a trend in those before them. The first needs the higher modes.
 _INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
 # Above this signal-to-noise ratio, errors of the waveform and of the search move a parameter
 # further than noise does. Too wide a placing costs a little, and too narrow a one a great deal.
@@ -202,11 +202,11 @@ def binary_coordinates(
     priors: Priors, pilot: Pilot, dense: DenseLikelihood, guide: NodeLikelihood, is_narrow: bool
 ) -> BinaryCoordinates:
     """Unless `is_narrow`, the posterior may be wider than the pilot."""
-    blur = max(1.0, float(np.linalg.norm(pilot.snr[0])) / _SHARPEST)
+    blur = max(1.0, pilot.loudness / _SHARPEST)
     # The pilot is wider than the posterior by a known factor; some of that is kept for safety.
     narrowing = min(1.0, 1.2 * blur * math.sqrt(pilot.power)) if is_narrow else 1.5
-    trends = {}
-    for name in (name for name in _INTRINSIC[2:] if is_narrow and name in priors.sampled):
+    trends, placed = {}, _INTRINSIC[2:] + _INTRINSIC[:1] * pilot.has_all_modes
+    for name in (name for name in placed if is_narrow and name in priors.sampled):
         design, values = np.column_stack(_Trend.terms(name, pilot.points)), pilot.points[name]
         coefficients = np.linalg.lstsq(design, values, rcond=1e-4)[0]
         width = narrowing * np.std(values - design @ coefficients)

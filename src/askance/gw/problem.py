@@ -18,6 +18,7 @@ from askance.gw.distortions.calibration import Calibration
 from askance.gw.distortions.calibrations import Calibrations
 from askance.gw.distortions.distortion import Distortion
 from askance.gw.distortions.systematics import WaveformSystematics, read_systematics
+from askance.gw.focus import LOUD, focused
 from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.directions import at_most
 from askance.gw.likelihood.fast_path import FIRST_TOLERANCE, FastPath
@@ -89,7 +90,7 @@ def strain_problem(
     found = _find_signal(whole, priors, data, calibrations)
     whole, pilot, examples = found.dense, found.pilot, found.examples
     names = (*priors.sampled, *priors.fixed)
-    served, slack = at_most(error.directions, whole, examples), _slack(found)
+    served, slack = at_most(error.directions, whole, examples), pilot.slack if found.is_whole else 1
     grid = choose_nodes(served, examples, FIRST_TOLERANCE, round_sizes, slack)
     distortions = systematics_for(budget, whole, pilot.points) + calibrations.distortions
     whole = whole.with_distortions(distortions)
@@ -125,7 +126,13 @@ def strain_problem(
     }
     notes += [*found.notes, *error.notes(), *_limits(model.name, surrogate, error, budget)]
     notes += calibrations.notes
-    return replace(problem_for(whole, centre), notes=[*segment.notes, *notes], record=record)
+    is_loud = surrogate and isinstance(data, Segment) and pilot.loudness > LOUD
+    return replace(
+        problem_for(whole, centre),
+        notes=[*segment.notes, *notes],
+        record=record,
+        preparation=focused if is_loud else None,
+    )
 
 
 def dense_likelihood(segment: Segment, model: Any, error: ModelError) -> DenseLikelihood:
@@ -194,11 +201,6 @@ def _find_signal(
         data.describe(offsets),
         (note,),
     )
-
-
-def _slack(found: _Found) -> float:
-    """The louder a signal, the further the search's draws lie beyond its posterior."""
-    return float(np.clip(np.sqrt(0.3 / found.pilot.power), 1, 2.5)) if found.is_whole else 1.0
 
 
 def systematics_for(

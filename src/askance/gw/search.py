@@ -41,6 +41,17 @@ class Pilot(NamedTuple):
     power: float
     times: np.ndarray
     profile: np.ndarray
+    has_all_modes: bool = False
+
+    @property
+    def loudness(self) -> float:
+        """The network's signal-to-noise ratio."""
+        return float(np.linalg.norm(self.snr[0]))
+
+    @property
+    def slack(self) -> float:
+        """For the nodes: the louder a signal, the further these draws lie beyond its posterior."""
+        return float(np.clip(np.sqrt(0.3 / self.power), 1, 2.5))
 
 
 class _Template(NamedTuple):

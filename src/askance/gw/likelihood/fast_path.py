@@ -86,14 +86,17 @@ class FastPath:
 
     def refined(self, samples: Point, tolerance: float) -> "FastPath":
         """With nodes and directions chosen for a posterior as well as for the first examples."""
-        chosen = self.spread(samples, EXAMPLES)
-        points = {name: chosen[name] for name in self.examples.points}
-        added = Examples(points, *evaluate(_InDetectors(self.dense.signal), chosen))
+        added = self.examples_at(self.spread(samples, EXAMPLES))
         examples = jax.tree.map(lambda *parts: np.concatenate(parts), self.examples, added)
         most = self.most_directions
         served = at_most(most, self.whole, examples)
         grid = choose_nodes(served, examples, tolerance, self.grid.is_rounded, self.grid.slack)
         return FastPath.of(self.names, self.whole, examples, grid, self.best_fit, most)
+
+    def examples_at(self, samples: Point) -> Examples:
+        points = {name: samples[name] for name in self.names}
+        seen = evaluate(_InDetectors(self.whole.signal), points, hastily=True)
+        return Examples({name: points[name] for name in self.examples.points}, *seen)
 
     def binning_error(self, samples: Point) -> float:
         """The largest difference in ln L from `dense`, at some of a posterior's samples."""

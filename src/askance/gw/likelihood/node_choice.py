@@ -15,7 +15,7 @@ from askance.inference.parameters import evaluate
 DEGREE, EXAMPLES, _FIRST_NODES = 5, 32, 14
 # Nodes are chosen from about this many of the frequencies, and are at most half of them.
 _CANDIDATES = 1500
-_ROUND_NODES = (96, 128, 192, 256, 384, 512, 768)
+_ROUND_NODES = (64, 96, 128, 192, 256, 384, 512, 768)
 # Steps of phase between nodes, in radians, that a spline follows to a few parts in a million.
 _HARMLESS_STEP = 0.25
 
