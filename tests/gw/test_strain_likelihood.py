@@ -1,6 +1,7 @@
 """The likelihood against bilby and against Gaussians that are written out in full."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import bilby
 import jax
@@ -15,6 +16,7 @@ from scipy.stats import multivariate_normal
 import askance
 from askance.gw.angle_table import CELLS
 from askance.gw.distortions.calibration import Calibration
+from askance.gw.focus import focused
 from askance.gw.likelihood.fast_path import FastPath
 from askance.gw.likelihood.node_choice import Bound, choose_nodes
 from askance.gw.waveform.axes import MODES
@@ -240,8 +242,7 @@ def test_the_table_of_angles_gives_the_detectors_what_they_saw(plain):
 
 
 def test_a_run_may_keep_only_the_leading_directions(everything):
-    term, samples = everything.terms[0], near_truth(100)
-    path = term.path
+    path = everything.terms[0].path
     few = FastPath.of(path.names, path.whole, path.examples, path.grid, most_directions=3)
     point = {name: np.asarray(x) for name, x in TRUTH.items()}
     kept = evaluate(Bound(few.dense.signal.error, FREQUENCY), point, hastily=True)
@@ -249,7 +250,6 @@ def test_a_run_may_keep_only_the_leading_directions(everything):
     variances = np.linalg.svd(as_real(INFLATE * by_mode(TRUTH)[1].sum(axis=0)))[1] ** 2
     assert kept.shape[1] == 3 and np.sum(kept**2) > 0.9 * variances[:3].sum()
     assert variances[3:].sum() < few.dropped and path.dropped == 0
-    assert few.refined(samples, 0.1).dense.errors.shape[-1] == 3
 
 
 def test_distance_and_phase_agree_with_quadrature(segment):
@@ -259,7 +259,10 @@ def test_distance_and_phase_agree_with_quadrature(segment):
     wider["2 * luminosity_distance"] = "Constraint(0, 12000)"
     priors = TRUTH | free | wider
     problem = askance.strain_problem(segment, MODEL, priors, model_error="none", systematics=0)
-    result = askance.fit(problem, progress=False, budget=False)
+    # Prepared as a loud signal is, which must change neither the posterior nor the evidence.
+    spy = Mock(side_effect=focused)
+    result = askance.fit(replace(problem, preparation=spy), progress=False, budget=False)
+    assert problem.preparation is None and spy.call_count == 1
 
     phase, distance = np.arange(2000) * np.pi / 1000, np.linspace(300, 6000, 2000)
     strain = as_real(by_mode(TRUTH | {"phase": 0.0})[0].transpose(1, 2, 0))

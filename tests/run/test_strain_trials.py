@@ -10,6 +10,7 @@ from scipy.stats import kstest
 
 import askance
 from askance.errors import InputError
+from askance.gw.focus import focused
 from askance.gw.likelihood.node_choice import rounded_up
 from askance.inference.parameters import evaluate
 from askance.run.schema import RunFile, read_run_file
@@ -115,7 +116,7 @@ def test_the_files_hold_trial_0_of_any_setting(loud, trial, tmp_path, monkeypatc
         problem.terms[0].segment.data, trial.problem.terms[0].segment.data
     )
     assert problem.record["truth"] == trial.truth | {"psi": 0.7}
-    assert "psi" not in trial.truth
+    assert "psi" not in trial.truth and problem.preparation is focused
     assert problem.priors.without(["psi"]) == trial.problem.priors.without(["psi"])
     assert set(loud.files()) == {"envelope.txt"}
     plain, rounded = (len(x.terms[0].path.grid.nodes.frequency) for x in (problem, trial.problem))

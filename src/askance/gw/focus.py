@@ -35,7 +35,7 @@ def focused(problem: Problem) -> Problem:
     """The same posterior, with nodes and coordinates from one short run without errors."""
     term: Any = problem.terms[0]
     coordinates: Any = problem.coordinates
-    path, power = term.path, (_SEEMS / term.pilot.loudness) ** 2
+    path, power = term.path, min(_SEEMS / term.pilot.loudness, 1) ** 2
     plain = replace(path.whole, form="none", frozen=None, distortions=(), bases=())
     grid = choose_nodes(plain, path.examples, _ROUGH, is_rounded=True)
     rough = replace(term, path=FastPath.of(path.names, plain, path.examples, grid))
@@ -53,10 +53,10 @@ def focused(problem: Problem) -> Problem:
         return problem
     best_first = np.argsort(-weigh(target, run.positions).log_likelihood, kind="stable")
     rows = best_first[:: len(best_first) // len(term.pilot.snr)]
-    return focused_on(problem, parameters_at(target, run.positions[rows]), power)
+    return _focused_on(problem, parameters_at(target, run.positions[rows]), power)
 
 
-def focused_on(problem: Problem, draws: Point, power: float) -> Problem:
+def _focused_on(problem: Problem, draws: Point, power: float) -> Problem:
     """`draws` are as many as the pilot's, the best first, with the likelihood to this `power`."""
     term: Any = problem.terms[0]
     path: FastPath = term.path
