@@ -252,14 +252,17 @@ def test_a_run_may_keep_only_the_leading_directions(everything):
     assert variances[3:].sum() < few.dropped and path.dropped == 0
 
 
-def test_distance_and_phase_agree_with_quadrature(segment):
+def test_distance_and_phase_agree_with_quadrature(segment, monkeypatch):
     free = {"luminosity_distance": PRIORS["luminosity_distance"], "phase": "Uniform(0, 2 * np.pi)"}
     # The same prior, as the part of a wider one that a constraint leaves.
     wider = {"luminosity_distance": "PowerLaw(2, 300, 12000)"}
     wider["2 * luminosity_distance"] = "Constraint(0, 12000)"
     priors = TRUTH | free | wider
-    problem = askance.strain_problem(segment, MODEL, priors, model_error="none", systematics=0)
+    keys = {"model_error": "none", "systematics": 0, "round_sizes": True}
+    problem = askance.strain_problem(segment, MODEL, priors, **keys)
     # Prepared as a loud signal is, which must change neither the posterior nor the evidence.
+    # With the same sizes, that shares the fit's compiled code.
+    monkeypatch.setattr("askance.gw.focus._HERD", 384)
     spy = Mock(side_effect=focused)
     result = askance.fit(replace(problem, preparation=spy), progress=False, budget=False)
     assert problem.preparation is None and spy.call_count == 1
