@@ -1,11 +1,10 @@
 """Ways to treat a waveform's error, side by side, in linearised fits of a campaign's own data.
 
-python -P benchmarks/linear_coverage.py benchmarks/coverage/strain_40.yaml [--trials N] [--seed N]
+python benchmarks/linear_coverage.py benchmarks/campaigns/strain_40.yaml [--trials N] [--seed N]
 
 The mean is linearised about the truth, and each prior is replaced by a normal one of the same
 width whose centre is drawn about the truth. The error is taken at the truth, or for `frozen` at
 the best fit without it. So its slope, the priors' edges and second modes play no part.
-Without -P, numba would import the folder benchmarks/coverage in place of that package.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Waveform surrogates trained on few simulations, against fresh ones.
 
-python -P benchmarks/trained_waveforms.py FOLDER long|cut|phenom COUNT [COUNT ...]
+python benchmarks/trained_waveforms.py FOLDER long|cut|phenom COUNT [COUNT ...]
 
 long: whole SEOBNRv5HM waveforms, with no base. cut: their last 4,000 M, joined to aligned_bbh.
 Both need pyseobnr. phenom: the last 4,000 M of IMRPhenomTHM, which lacks (3,2) and (4,3), joined

@@ -95,7 +95,7 @@ def test_waveform_surrogate_version_1():
         ("lattice-v2", 0.0031242),
         ("process-v2", 0.0026585),
         ("network-v2", 0.0024219),
-        ("lattice-v3", 0.0030411),
+        ("lattice-v3", 0.0030308),
     ],
 )
 def test_light_curve_surrogates(name, std):

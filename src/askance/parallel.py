@@ -26,6 +26,9 @@ _SETTINGS = {
     "distributed.deploy.lost-worker-timeout": "10000h",
     # Files travel inside tasks, because the scheduler can send those again after a crash.
     "distributed.admin.large-graph-warning-threshold": "1 TB",
+    # Dask's own values make glibc return each batch's arrays to the system, and fetch them again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
 _SECONDS_A_LOOK, _SECONDS_TO_FETCH = 1.0, 120.0
 _SCHEDULER_LOST = "the scheduler was lost. The same command resumes the work."

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from askance.surrogate.parameter_error import growths, parameter_error
 
 # Width, in grid steps, of the neighbourhood whose residuals set the error at a point.
 NEIGHBOURHOOD = 0.7
+# Through its determinant, a variance that changes quickly pulls a fit to where it is small. So that
+# between grid values comes from a wider neighbourhood, and is level within each gap.
+_WIDER = 3
 # No more of the measured variance than this follows the correlations.
 SMOOTH_SHARE = 0.65
 # Of the variance between grid values, this much remains beside the parameters' error.
@@ -56,8 +60,9 @@ def build_lattice(
             along = np.where(np.arange(axes) == index, lattice, nearest)
             wanted = np.maximum(process.predict(geometry.inputs(along))[1] - at_nearest, 0)
             claimed, usual = scheme.variance, wanted.mean()
-            wanted *= KEPT_SHARE
+            wanted = KEPT_SHARE * _levelled(wanted, nodes, design.values[index], index)
             nearby.append(near * (lattice != nearest)[:, [index]])
+            near = _neighbours(lattice_steps / _WIDER, steps / _WIDER)
         else:
             # Single simulations are left out to measure how far each strays by itself.
             wanted = np.maximum(at_nearest / (near @ scheme.variance), 1)
@@ -74,7 +79,7 @@ def build_lattice(
         mean_weights=process.predict(geometry.inputs(lattice))[0].astype(np.float32),
         residual_weights=np.concatenate([x.weights for x in held_out], dtype=np.float32),
         residual_simulation=np.concatenate([x.rows for x in held_out]),
-        variance_weights=np.hstack(variance_weights).astype(np.float32),
+        variance_weights=_rounded(np.hstack(variance_weights)),
         typical_weights=block_diag(*typical_weights).astype(np.float32),
         residual_share=np.concatenate(shares),
         smooth_share=np.array(SMOOTH_SHARE),
@@ -140,6 +145,24 @@ def _nodes(design: Design) -> tuple[np.ndarray, ...]:
         cuts = zip(values[:-1], values[1:], pieces, strict=True)
         nodes.append(np.hstack([*(np.linspace(a, b, n + 1)[:-1] for a, b, n in cuts), values[-1]]))
     return tuple(nodes)
+
+
+def _levelled(
+    variance: np.ndarray, nodes: tuple[np.ndarray, ...], values: np.ndarray, axis: int
+) -> np.ndarray:
+    """On the lattice: the greatest in each gap between `values`, at all of that gap's nodes."""
+    levelled = variance.reshape(*map(len, nodes)).copy()
+    along = np.moveaxis(levelled, axis, 0)
+    for low, high in pairwise(values):
+        inside = (nodes[axis] > low) & (nodes[axis] < high)
+        along[inside] = along[inside].max(axis=0)
+    return levelled.ravel()
+
+
+def _rounded(weights: np.ndarray) -> np.ndarray:
+    """To three figures, which is all that a variance needs, and packs into half the space."""
+    fraction, exponent = np.frexp(weights)
+    return np.ldexp(np.round(fraction * 256) / 256, exponent).astype(np.float32)
 
 
 def _grid_steps(points: np.ndarray, values: list[np.ndarray]) -> np.ndarray:
