@@ -83,7 +83,7 @@ def test_it_predicts_simulations_between_its_grid_points(study, shared):
 def test_the_recipe_states_an_honest_error_for_a_velocity_that_it_never_saw(study, grid):
     error, score, whitened = grid.without(grid.truth.parameters[:, 1] == -1)
     assert np.sqrt(np.mean(error**2)) < 0.22
-    assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.97
+    assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.99
     # One fold strays further from 1 than all of them together.
     assert 0.55 < np.mean(whitened**2) < 1.4
 

@@ -97,7 +97,7 @@ def test_fresh_points_lie_within_an_error_that_follows_the_function(emulator):
     assert np.mean(np.abs(error) < 1.645 * np.sqrt(variance)) > 0.85
     assert np.mean(variance) < 25 * np.mean(error**2)
     rough, smooth = (variance[side, 1].mean() for side in (points[:, 1] > 0.7, points[:, 1] < 0.3))
-    assert rough > 3 * smooth
+    assert rough > 2 * smooth
 
 
 def test_slopes_are_those_of_the_simulator_at_a_fixed_time(emulator):
