@@ -65,6 +65,8 @@ def test_the_tests_that_the_manual_names_exist():
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
-            text = (page.parent / (target or page.name)).read_text()
+            path = page.parent / (target or page.name)
+            assert path.is_file(), (page.name, target)
+            text = path.read_text() if anchor else ""
             headings = [x.lower().replace(" ", "-") for x in re.findall(r"^#+ (.*)", text, re.M)]
             assert not anchor or anchor in headings, (page.name, target, anchor)
