@@ -17,7 +17,7 @@ from sides import HERE, KASEN_SETTINGS, lend_bandpasses, run_fiesta
 from timing import cpu_seconds, prior_draws, run_process
 
 import askance
-from askance.run.train.light_curves import training_of
+from askance.run.train.light_curves.training import training_of
 
 WORK = HERE / "work"
 LEFT_OUT = {"mej": 0.01, "vej": 0.1, "log10_xlan": -3}

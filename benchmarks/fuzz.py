@@ -28,7 +28,7 @@ from damage import CANARY, damage
 import askance
 from askance.gw.distortions.systematics import read_systematics
 from askance.gw.waveform.axes import MODES
-from askance.gw.waveform.run_files import read_run
+from askance.gw.waveform.training.run_files import read_run
 from askance.inference.prior_text import parse_prior, read_prior_file
 from askance.precision import in_float64
 from askance.run.loading import existing_file

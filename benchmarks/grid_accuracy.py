@@ -17,9 +17,9 @@ from scipy.linalg import solve_triangular
 import askance
 from askance.lightcurve.bands import load_band
 from askance.parallel import Pool
-from askance.run.train.light_curve_sources import library_of
-from askance.run.train.light_curve_spec import LightCurveSpec
-from askance.run.train.light_curves import training_of
+from askance.run.train.light_curves.sources import library_of
+from askance.run.train.light_curves.spec import LightCurveSpec
+from askance.run.train.light_curves.training import training_of
 from askance.run.train.simulator import Job
 from askance.run.yaml_file import read_yaml
 

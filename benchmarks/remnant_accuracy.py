@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from askance.gw.waveform.remnant_training import OUTLIER, fit_simulations, read_catalogue
+from askance.gw.waveform.training.remnant import OUTLIER, fit_simulations, read_catalogue
 
 FOLDS = 10
 PUBLISHED = (1.2e-4, 5.3e-5)

@@ -17,16 +17,16 @@ import numpy as np
 import askance
 from askance.gw.waveform import axes
 from askance.gw.waveform.axes import MODES, NAMES, ORDERS, SOLAR_MASS
-from askance.gw.waveform.base import Base
-from askance.gw.waveform.examples import example_of
-from askance.gw.waveform.run_files import read_run
-from askance.gw.waveform.sampling import SHARES
-from askance.gw.waveform.waveform_assessment import compared
+from askance.gw.waveform.training.assessment import compared
+from askance.gw.waveform.training.base import Base
+from askance.gw.waveform.training.examples import example_of
+from askance.gw.waveform.training.run_files import read_run
+from askance.gw.waveform.training.sampling import SHARES
 from askance.parallel import Pool
-from askance.run.train import waveform_runs
 from askance.run.train.simulator import Job, Simulator
-from askance.run.train.waveform_spec import WaveformSpec
-from askance.run.train.waveforms import train
+from askance.run.train.waveforms import runs as waveform_runs
+from askance.run.train.waveforms.spec import WaveformSpec
+from askance.run.train.waveforms.training import train
 
 sys.path.append(str(Path(__file__).parents[1] / "recipes"))
 

@@ -34,8 +34,8 @@ def work(step, folder, count, option):
     import askance
     from askance.lightcurve.spectral import training
     from askance.parallel import Pool
-    from askance.run.train.light_curve_sources import library_of
-    from askance.run.train.light_curve_spec import LightCurveSpec
+    from askance.run.train.light_curves.sources import library_of
+    from askance.run.train.light_curves.spec import LightCurveSpec
     from askance.run.train.simulator import Job
 
     spec = {"simulator": f"{Path(__file__).resolve()}:blackbody", "count": count, "parameters": BOX}

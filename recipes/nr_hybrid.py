@@ -7,10 +7,10 @@ import numpy as np
 from nr_runs import Run, phenom_xas
 
 from askance.gw.waveform.axes import MODES, NAMES, ORDERS, TIMES, rising
-from askance.gw.waveform.base import Base
-from askance.gw.waveform.joining import join, standardised
 from askance.gw.waveform.model import BinaryModel
-from askance.gw.waveform.simulation import from_modes
+from askance.gw.waveform.training.base import Base
+from askance.gw.waveform.training.joining import join, standardised
+from askance.gw.waveform.training.simulation import from_modes
 
 # In M. The model leads in to every run, so that no taper falls on a frequency that is kept.
 _TIME = np.arange(-32768.0, 0) + 512

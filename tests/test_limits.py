@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import askance
-from askance.gw.waveform.run_files import read_run
+from askance.gw.waveform.training.run_files import read_run
 from askance.inference.prior_text import read_prior_file
 from askance.lightcurve.simulations.formats import read_files
 from askance.lightcurve.simulations.grid import Options

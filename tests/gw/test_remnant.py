@@ -5,7 +5,7 @@ import pytest
 
 from askance.errors import InputError
 from askance.gw.waveform.remnant import Remnant
-from askance.gw.waveform.remnant_training import (
+from askance.gw.waveform.training.remnant import (
     OUTLIER,
     Simulations,
     fit_remnant,

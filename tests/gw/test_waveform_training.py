@@ -3,8 +3,8 @@ import pytest
 
 import askance
 from askance.gw.waveform.axes import MODES, ORDERS
-from askance.gw.waveform.sampling import SHARES, in_frequency
-from askance.gw.waveform.simulation import Simulation
+from askance.gw.waveform.training.sampling import SHARES, in_frequency
+from askance.gw.waveform.training.simulation import Simulation
 
 
 def test_the_transform_of_a_chirp_is_its_integral():

@@ -14,8 +14,8 @@ from askance.lightcurve.simulations.file_names import named_values
 from askance.lightcurve.simulations.formats import read_files
 from askance.lightcurve.simulations.grid import Options
 from askance.parallel import Pool
-from askance.run.train.light_curve_sources import library_of
-from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.light_curves.sources import library_of
+from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.simulator import Job
 from askance.surrogate.simulator_runs import Runs
 

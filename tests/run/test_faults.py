@@ -14,7 +14,7 @@ import pytest
 
 import askance
 from askance.errors import InputError, ReportError
-from askance.gw.waveform.run_files import read_run
+from askance.gw.waveform.training.run_files import read_run
 from askance.inference import sampling
 from askance.inference.result_file import write_result
 from askance.inference.smc import Run
@@ -23,7 +23,7 @@ from askance.report import page
 from askance.report.text import problem_text
 from askance.run import batch, fitting, training
 from askance.run.folder import Checkpoints
-from askance.run.trials.parcel import Parcel
+from askance.run.parcel import Parcel
 from askance.worker_process import on_cores
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

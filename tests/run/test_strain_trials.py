@@ -38,7 +38,7 @@ SIMULATOR = """\
 import numpy as np
 from askance import load_model
 from askance.gw.waveform.axes import MODES, NAMES
-from askance.gw.waveform.base import Base
+from askance.gw.waveform.training.base import Base
 
 def run(parameters):
     if parameters["chi_1"] > 0.5:

@@ -12,16 +12,16 @@ from scipy.stats import qmc
 
 import askance
 from askance.gw.waveform.axes import MODES, NAMES, ORDERS, SOLAR_MASS, newtonian_clock
-from askance.gw.waveform.base import Base
-from askance.gw.waveform.examples import example_of
-from askance.gw.waveform.joining import join, standardised
-from askance.gw.waveform.run_files import read_run
-from askance.gw.waveform.sampling import SHARES
-from askance.gw.waveform.simulation import Run, UnfitError, from_modes
+from askance.gw.waveform.training.base import Base
+from askance.gw.waveform.training.examples import example_of
+from askance.gw.waveform.training.joining import join, standardised
+from askance.gw.waveform.training.run_files import read_run
+from askance.gw.waveform.training.sampling import SHARES
+from askance.gw.waveform.training.simulation import Run, UnfitError, from_modes
 from askance.parallel import Pool
 from askance.run.train.simulator import Job
-from askance.run.train.waveform_spec import WaveformSpec
-from askance.run.train.waveforms import train
+from askance.run.train.waveforms.spec import WaveformSpec
+from askance.run.train.waveforms.training import train
 
 BINARY = {"mass_ratio": 0.4, "chi_1": 0.3, "chi_2": -0.2}
 BOX = {"mass_ratio": [0.25, 0.8], "chi_1": [-0.5, 0.5], "chi_2": [-0.5, 0.5]}

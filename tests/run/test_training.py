@@ -16,9 +16,9 @@ import askance
 from askance.cli import app
 from askance.lightcurve.bands import load_band
 from askance.lightcurve.spectral import training as spectral
-from askance.run.train.light_curve_sources import library_of
-from askance.run.train.light_curve_spec import LightCurveSpec
-from askance.run.train.light_curves import training_of
+from askance.run.train.light_curves.sources import library_of
+from askance.run.train.light_curves.spec import LightCurveSpec
+from askance.run.train.light_curves.training import training_of
 
 PAGE = (Path(__file__).parents[2] / "docs/training.md").read_text()
 BANDS = ["sdssg", "sdssi", "2massj"]

@@ -11,8 +11,8 @@ from askance.files import named_path, write_whole
 from askance.parallel import Crashed, Pool
 from askance.run.folder import RESULTS, claimed
 from askance.run.loading import load_run
+from askance.run.parcel import Parcel, move_within, under
 from askance.run.schema import read_run_file
-from askance.run.trials.parcel import Parcel, move_within, under
 from askance.run.yaml_file import read_yaml
 from askance.user_code import explain
 

@@ -8,7 +8,7 @@ from askance.inference.problem import Problem
 from askance.inference.result import Result
 from askance.report.text import rounded, table
 from askance.run.schema import RunFile
-from askance.run.trials.photometry import PhotometryExperiment
+from askance.run.trials.photometry.experiment import PhotometryExperiment
 
 TRUTH = {"log10_mej": -1.55, "log10_vej": -0.85, "log10_Xlan": -3.4, "luminosity_distance": 90.0}
 _SURVEY = {

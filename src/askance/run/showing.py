@@ -74,7 +74,7 @@ def _run_file(path: Path, as_csv: bool) -> str:
 
 
 def _training_spec(path: Path) -> str:
-    from askance.run.train.light_curve_spec import LightCurveSpec
+    from askance.run.train.light_curves.spec import LightCurveSpec
     from askance.run.training import read_spec
 
     kind, spec = read_spec(path, path.stem)
@@ -83,7 +83,7 @@ def _training_spec(path: Path) -> str:
     from askance.lightcurve.spectral.colours import colours_of
     from askance.parallel import Pool
     from askance.report.text import finding_lines, table
-    from askance.run.train.light_curve_sources import library_of
+    from askance.run.train.light_curves.sources import library_of
     from askance.run.train.simulator import Job
 
     with located(path):

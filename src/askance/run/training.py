@@ -12,9 +12,9 @@ from askance.errors import InputError, ReportError, drawing, located, suggest
 from askance.files import replacing
 from askance.parallel import Pool
 from askance.run.schema import validated
-from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.spec import AfterglowSpec, Spec
-from askance.run.train.waveform_spec import WaveformSpec
+from askance.run.train.waveforms.spec import WaveformSpec
 from askance.run.yaml_file import read_yaml
 
 if TYPE_CHECKING:
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 # Each kind's keys, and the module of run.train whose `train` takes them.
 _KINDS: dict[str, tuple[type[Spec], str]] = {
-    "light_curves": (LightCurveSpec, "light_curves"),
+    "light_curves": (LightCurveSpec, "light_curves.training"),
     "afterglow": (AfterglowSpec, "afterglows"),
-    "waveforms": (WaveformSpec, "waveforms"),
+    "waveforms": (WaveformSpec, "waveforms.training"),
 }
 
 

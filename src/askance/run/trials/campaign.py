@@ -12,11 +12,11 @@ from askance.errors import InputError, located
 from askance.inference.coverage import Coverage
 from askance.inference.findings import Finding, count
 from askance.parallel import Crashed, Pool
+from askance.run.parcel import Parcel
 from askance.run.schema import read_run_file
 from askance.run.studies import reserved, write_study
 from askance.run.trials import experiment
 from askance.run.trials.ledger import REMEDY, Entry, Ledger, digest
-from askance.run.trials.parcel import Parcel
 from askance.run.trials.settings import settings_of
 from askance.run.trials.simulating import whole_number
 from askance.run.trials.working import Plan, Task, failure, run_trial

@@ -52,9 +52,9 @@ class Experiment(abc.ABC):
 
 def experiment_of(run: RunFile, folder: Path) -> Experiment:
     if run.photometry:
-        from askance.run.trials.photometry import PhotometryExperiment
+        from askance.run.trials.photometry.experiment import PhotometryExperiment
 
         return PhotometryExperiment(run, folder)
-    from askance.run.trials.strain import StrainExperiment
+    from askance.run.trials.strain.experiment import StrainExperiment
 
     return StrainExperiment(run, folder)

@@ -12,7 +12,7 @@ from askance.errors import InputError
 from askance.files import discard_drafts, needing_room, write_whole
 from askance.inference.coverage_tally import Outcome, Placing
 from askance.inference.findings import Finding
-from askance.run.trials.parcel import own_checksum
+from askance.run.parcel import own_checksum
 
 FORMAT_VERSION = 1
 REMEDY = "Give another --out, or start again with --overwrite."

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from askance.errors import InputError
 from askance.inference.coverage_fit import fit_trial, probe
 from askance.inference.coverage_tally import Outcome
+from askance.run.parcel import Parcel, move_within, moved, under
 from askance.run.schema import RunFile
 from askance.run.trials import experiment
 from askance.run.trials.ledger import Entry
-from askance.run.trials.parcel import Parcel, move_within, moved, under
 from askance.user_code import explain
 
 

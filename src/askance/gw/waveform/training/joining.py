@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
 from askance.gw.waveform.axes import MODES, ORDERS, rising
-from askance.gw.waveform.simulation import Simulation, UnfitError
+from askance.gw.waveform.training.simulation import Simulation, UnfitError
 
 # (2,2) fixes the orbit's phase only up to half a turn, and codes differ in the overall sign.
 _TURNS = np.array([(-1) ** k * (-1j) ** (k * ORDERS) for k in range(4)])

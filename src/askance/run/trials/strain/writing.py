@@ -10,7 +10,7 @@ import yaml
 
 from askance.files import replacing
 from askance.gw.data.strain import Strain
-from askance.run.trials.strain_network import Observatory
+from askance.run.trials.strain.observatory import Observatory
 
 
 def write_strain_run(

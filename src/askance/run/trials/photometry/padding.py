@@ -24,7 +24,7 @@ from askance.lightcurve.model import BoundModel, Rows
 from askance.lightcurve.photometry import Photometry, to_flux
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
-from askance.run.trials.photometry_cadence import UNIT_ERROR
+from askance.run.trials.photometry.cadence import UNIT_ERROR
 
 EMPTY = -1
 # With this variance a residual of 0 has a density of 1, and a limit this bright always holds.

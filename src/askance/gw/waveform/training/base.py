@@ -7,7 +7,7 @@ from scipy.interpolate import BSpline
 
 from askance.gw.waveform import axes
 from askance.gw.waveform.model import BinaryModel
-from askance.gw.waveform.simulation import Simulation
+from askance.gw.waveform.training.simulation import Simulation
 from askance.surrogate.curve_sums import coefficients_at
 from askance.surrogate.curve_training import splines
 from askance.surrogate.curves import chebyshev_terms

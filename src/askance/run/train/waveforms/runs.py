@@ -10,11 +10,17 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.gw.waveform.axes import MODES, NAMES
-from askance.gw.waveform.run_files import SUFFIXES, modes_in, read_run
-from askance.gw.waveform.simulation import SAMPLES, Run, Simulation, checked_series, from_modes
-from askance.gw.waveform.sxs_files import is_beside_strain
+from askance.gw.waveform.training.run_files import SUFFIXES, modes_in, read_run
+from askance.gw.waveform.training.simulation import (
+    SAMPLES,
+    Run,
+    Simulation,
+    checked_series,
+    from_modes,
+)
+from askance.gw.waveform.training.sxs_files import is_beside_strain
 from askance.run.train.simulator import Job, Simulated, Simulator
-from askance.run.train.waveform_spec import WaveformSpec
+from askance.run.train.waveforms.spec import WaveformSpec
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.simulator_runs import Fields
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from askance.gw.waveform.axes import MODES
-from askance.gw.waveform.sampling import TIMES
-from askance.gw.waveform.waveform_training import FEWEST_WITH_A_MODE, Training
+from askance.gw.waveform.training.sampling import TIMES
+from askance.gw.waveform.training.tables import FEWEST_WITH_A_MODE, Training
 from askance.inference.findings import Finding, count
 from askance.surrogate.curve_training import Arrays, hats, lattice
 

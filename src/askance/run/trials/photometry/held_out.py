@@ -20,12 +20,12 @@ from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.assessment import ABOVE_FLOOR
 from askance.lightcurve.spectral.cleaning import Cleaner
 from askance.parallel import Pool
-from askance.run.train.light_curve_sources import library_of
-from askance.run.train.light_curve_spec import LightCurveSpec
-from askance.run.train.light_curves import training_of
+from askance.run.train.light_curves.sources import library_of
+from askance.run.train.light_curves.spec import LightCurveSpec
+from askance.run.train.light_curves.training import training_of
 from askance.run.train.simulator import Job
-from askance.run.trials.photometry_simulators import apparent, through_bands
-from askance.run.trials.photometry_truths import Case, Truths, Values, exact
+from askance.run.trials.photometry.simulators import apparent, through_bands
+from askance.run.trials.photometry.truths import Case, Truths, Values, exact
 from askance.surrogate.design import Design
 
 # Scattered simulations are left out in this many parts.

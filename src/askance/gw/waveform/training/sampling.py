@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from askance.gw.waveform import axes
 from askance.gw.waveform.axes import MODES, ORDERS
-from askance.gw.waveform.simulation import Simulation
+from askance.gw.waveform.training.simulation import Simulation
 from askance.surrogate.curve_training import sample_positions
 
 _FFT_TIMES = np.arange(-16_184, 200, 0.5)

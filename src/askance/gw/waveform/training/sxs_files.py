@@ -9,7 +9,7 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.gw.waveform.axes import MODES
-from askance.gw.waveform.simulation import Run, from_modes, heavier_first
+from askance.gw.waveform.training.simulation import Run, from_modes, heavier_first
 from askance.hdf5_file import DAMAGE, check_contents, open_hdf5
 
 # What SXS keeps beside the strain that is wanted: other quantities, and other extrapolations.

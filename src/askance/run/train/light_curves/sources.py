@@ -15,7 +15,7 @@ from askance.lightcurve.simulations.formats import read_files
 from askance.lightcurve.simulations.grid import Grid, Options, check_size, joined
 from askance.lightcurve.simulations.library import VIEWING_ANGLE, Library
 from askance.lightcurve.simulations.screening import check_count, screened
-from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.simulator import Job, Simulator
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.simulator_runs import Fields

@@ -1,4 +1,4 @@
-"""Simulated strain: a true signal in the Gaussian noise of a run's detectors."""
+"""The trials of a run with strain: a true signal in the Gaussian noise of its detectors."""
 
 import re
 from collections.abc import Mapping
@@ -20,11 +20,11 @@ from askance.run.loading import existing_file, fit_settings
 from askance.run.schema import RunFile
 from askance.run.strain import load_calibration
 from askance.run.trials.experiment import Experiment, Trial
-from askance.run.trials.strain_files import write_strain_run
-from askance.run.trials.strain_network import Observatory, trigger_for
-from askance.run.trials.strain_signal import TrueSignal
-from askance.run.trials.strain_simulator import FreshWaveforms
-from askance.run.trials.strain_truth import Asked, Nature
+from askance.run.trials.strain.observatory import Observatory, trigger_for
+from askance.run.trials.strain.signal import TrueSignal
+from askance.run.trials.strain.simulator import FreshWaveforms
+from askance.run.trials.strain.truth import Asked, Nature
+from askance.run.trials.strain.writing import write_strain_run
 
 # They end each seed, which keeps the draws apart from each other and from the sampler's.
 _SIGNAL, _NOISE = 7001, 7002

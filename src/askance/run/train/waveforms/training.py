@@ -9,22 +9,22 @@ from scipy.spatial import KDTree
 
 from askance.errors import InputError, located
 from askance.gw.waveform.axes import NAMES
-from askance.gw.waveform.base import box_of, points_in
 from askance.gw.waveform.catalogue import BUILT_IN, built_in, load_binary_model
-from askance.gw.waveform.examples import Example, example_of, is_inside
 from askance.gw.waveform.model import BinaryModel
-from askance.gw.waveform.remnant_training import fit_remnant
-from askance.gw.waveform.simulation import UnfitError
-from askance.gw.waveform.waveform_assessment import assess
-from askance.gw.waveform.waveform_training import FEWEST, MOST, Training
+from askance.gw.waveform.training.assessment import assess
+from askance.gw.waveform.training.base import box_of, points_in
+from askance.gw.waveform.training.examples import Example, example_of, is_inside
+from askance.gw.waveform.training.remnant import fit_remnant
+from askance.gw.waveform.training.simulation import UnfitError
+from askance.gw.waveform.training.tables import FEWEST, MOST, Training
 from askance.inference.expressions import as_number
 from askance.inference.findings import Finding
-from askance.run.train import waveform_findings as said
-from askance.run.train import waveform_runs
 from askance.run.train.simulator import Job, Simulator
 from askance.run.train.trained import Trained
-from askance.run.train.waveform_runs import Waiting
-from askance.run.train.waveform_spec import WaveformSpec
+from askance.run.train.waveforms import findings as said
+from askance.run.train.waveforms import runs
+from askance.run.train.waveforms.runs import Waiting
+from askance.run.train.waveforms.spec import WaveformSpec
 from askance.surrogate.curve_folds import levels
 from askance.surrogate.storage import WAVEFORMS, write_arrays
 
@@ -104,21 +104,21 @@ def _gather(
         if unknown := [name for name in spec.parameters if name not in NAMES]:
             raise InputError(f"parameters.{unknown[0]}: choose from {', '.join(NAMES)}.")
         sides = {name: _side(name, entry) for name, entry in spec.parameters.items()}
-        paths, source = waveform_runs.files_of(spec, job.folder), ", ".join(spec.simulations)
+        paths, source = runs.files_of(spec, job.folder), ", ".join(spec.simulations)
         _check_count(source, len(paths), 0)
         box = _box(sides, model) if sides else None
-        return source, waveform_runs.from_files(paths, spec.junk), box, []
+        return source, runs.from_files(paths, spec.junk), box, []
     if spec.leave_out:
         raise InputError("`leave_out` is for files.")
     simulator = Simulator.of(spec, job)
     box = _box(simulator.domain, model)
     _check_count("count", simulator.count, FEWEST)
-    simulated = waveform_runs.simulate(simulator, spec.junk, job)
+    simulated = runs.simulate(simulator, spec.junk, job)
     findings = list(simulated.findings)
     if extra := [name for name in simulator.box if name not in NAMES]:
         text = f"The model does not take {', '.join(extra)}. Its error includes their effect."
         findings.append(Finding("note", text))
-    return "simulator", waveform_runs.from_simulator(simulator, simulated), box, findings
+    return "simulator", runs.from_simulator(simulator, simulated), box, findings
 
 
 def _side(name: str, entry: Any) -> tuple[float, float]:

@@ -3,8 +3,8 @@
 from askance.inference.findings import Finding, count
 from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.training import Training
-from askance.run.train.light_curve_sources import library_of
-from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.light_curves.sources import library_of
+from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.simulator import Job
 from askance.run.train.trained import Trained
 

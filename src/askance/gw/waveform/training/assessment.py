@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from askance.gw.waveform.axes import MODES, NAMES, ORDERS
-from askance.gw.waveform.base import binaries_at
-from askance.gw.waveform.examples import TEST_TIMES, Example, is_inside
 from askance.gw.waveform.model import BinaryModel
-from askance.gw.waveform.waveform_training import Training
+from askance.gw.waveform.training.base import binaries_at
+from askance.gw.waveform.training.examples import TEST_TIMES, Example, is_inside
+from askance.gw.waveform.training.tables import Training
 from askance.surrogate.assessment import Assessment, Tested, most_wanted
 from askance.surrogate.curve_folds import folds
 from askance.surrogate.curve_training import Arrays, lattice

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from askance.gw.waveform import axes
-from askance.gw.waveform.base import binaries_at, box_of, points_in
-from askance.gw.waveform.examples import Example
 from askance.gw.waveform.model import BinaryModel
-from askance.gw.waveform.sampling import PHASES, SHARES, TIMES
+from askance.gw.waveform.training.base import binaries_at, box_of, points_in
+from askance.gw.waveform.training.examples import Example
+from askance.gw.waveform.training.sampling import PHASES, SHARES, TIMES
 from askance.surrogate.curve_outliers import contradicted
 from askance.surrogate.curve_regression import polynomials_in
 from askance.surrogate.curve_sums import added, confined, confined_weights

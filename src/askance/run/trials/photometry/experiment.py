@@ -1,4 +1,4 @@
-"""Simulated photometry with a known truth."""
+"""The trials of a run with photometry: drawing the data, and the problem that fits them."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
@@ -24,12 +24,12 @@ from askance.run.loading import existing_file, fit_settings, section_problem
 from askance.run.photometry_files import section_photometry
 from askance.run.schema import RunFile, validated
 from askance.run.trials.experiment import Experiment, Trial
-from askance.run.trials.photometry_cadence import ERROR_FLOOR, Cadence, Survey
-from askance.run.trials.photometry_draws import draw_point
-from askance.run.trials.photometry_padding import PaddedTerm
-from askance.run.trials.photometry_sources import source_of
-from askance.run.trials.photometry_truths import distortion
-from askance.run.trials.photometry_writing import write_run
+from askance.run.trials.photometry.cadence import ERROR_FLOOR, Cadence, Survey
+from askance.run.trials.photometry.draws import draw_point
+from askance.run.trials.photometry.padding import PaddedTerm
+from askance.run.trials.photometry.sources import source_of
+from askance.run.trials.photometry.truths import distortion
+from askance.run.trials.photometry.writing import write_run
 from askance.run.trials.settings import SETTING_KEYS
 
 # Keeps the data apart from the random numbers of a sampler with the same seed.

@@ -15,12 +15,12 @@ from askance.lightcurve.catalogue import load_model
 from askance.lightcurve.term import PhotometryTerm
 from askance.run.loading import SIMULATION_KEYS, existing_file
 from askance.run.schema import validated
-from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.spec import AfterglowSpec
-from askance.run.trials.photometry_draws import within_priors
-from askance.run.trials.photometry_held_out import StoredTruths
-from askance.run.trials.photometry_simulators import SimulatorTruths
-from askance.run.trials.photometry_truths import ModelTruths, Truths
+from askance.run.trials.photometry.draws import within_priors
+from askance.run.trials.photometry.held_out import StoredTruths
+from askance.run.trials.photometry.simulators import SimulatorTruths
+from askance.run.trials.photometry.truths import ModelTruths, Truths
 from askance.run.truth import Truth
 from askance.run.yaml_file import read_yaml
 

@@ -27,9 +27,9 @@ from askance.inference.parameters import is_within
 from askance.inference.priors import Priors
 from askance.inference.user_function import UserFunction
 from askance.run.loading import Finder
-from askance.run.trials.strain_points import DISTANCE, Population
-from askance.run.trials.strain_signal import TrueSignal
-from askance.run.trials.strain_simulator import FreshWaveforms
+from askance.run.trials.strain.points import DISTANCE, Population
+from askance.run.trials.strain.signal import TrueSignal
+from askance.run.trials.strain.simulator import FreshWaveforms
 from askance.run.truth import Truth
 
 Model = BinaryModel | UserFunction

@@ -15,10 +15,10 @@ from askance.lightcurve.afterglow.scaling import LIGHT
 from askance.lightcurve.bands import Band, as_band, gathered, load_band
 from askance.lightcurve.model import NO_FLUX, Rows
 from askance.lightcurve.spectral.colours import Colours, NamedBands, Samples
-from askance.run.train import light_curve_sources as sources
-from askance.run.train.light_curve_spec import LightCurveSpec
+from askance.run.train.light_curves import sources
+from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.spec import AfterglowSpec
-from askance.run.trials.photometry_truths import Case, Truths, Values, exact
+from askance.run.trials.photometry.truths import Case, Truths, Values, exact
 from askance.user_code import Source, explain
 
 # A piece of a band this wide in ln(wavelength) is one frequency, to about 0.002 mag.

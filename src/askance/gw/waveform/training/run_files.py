@@ -11,8 +11,8 @@ import numpy as np
 
 from askance.errors import InputError, located
 from askance.gw.waveform.axes import MODES
-from askance.gw.waveform.simulation import Run, from_modes, heavier_first
-from askance.gw.waveform.sxs_files import is_sxs, read_sxs
+from askance.gw.waveform.training.simulation import Run, from_modes, heavier_first
+from askance.gw.waveform.training.sxs_files import is_sxs, read_sxs
 from askance.hdf5_file import DAMAGE, check_contents, check_total, open_hdf5
 
 SUFFIXES = ".npz", ".h5", ".hdf5"

@@ -9,19 +9,19 @@ import numpy as np
 
 from askance.errors import InputError, located
 from askance.gw.waveform import axes
-from askance.gw.waveform.base import Base
 from askance.gw.waveform.catalogue import built_in, load_binary_model
-from askance.gw.waveform.examples import example_of
 from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.modes import FrequencyTable
-from askance.gw.waveform.simulation import Run, Simulation
+from askance.gw.waveform.training.base import Base
+from askance.gw.waveform.training.examples import example_of
+from askance.gw.waveform.training.simulation import Run, Simulation
 from askance.inference.parameters import is_within
 from askance.inference.priors import Priors
 from askance.parallel import Pool
 from askance.run.schema import validated
 from askance.run.train.simulator import Job, Simulator
-from askance.run.train.waveform_runs import call_simulator
-from askance.run.train.waveform_spec import WaveformSpec
+from askance.run.train.waveforms.runs import call_simulator
+from askance.run.train.waveforms.spec import WaveformSpec
 from askance.run.yaml_file import read_yaml
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.curve_training import splines

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from askance.gw.waveform import axes, joining
-from askance.gw.waveform.base import Base, box_of
-from askance.gw.waveform.joining import Joined
+from askance.gw.waveform import axes
 from askance.gw.waveform.model import BinaryModel
-from askance.gw.waveform.sampling import PHASES, SHARES, along_orbit, in_frequency, in_time
-from askance.gw.waveform.simulation import Run, Simulation, UnfitError
+from askance.gw.waveform.training import joining
+from askance.gw.waveform.training.base import Base, box_of
+from askance.gw.waveform.training.joining import Joined
+from askance.gw.waveform.training.sampling import PHASES, SHARES, along_orbit, in_frequency, in_time
+from askance.gw.waveform.training.simulation import Run, Simulation, UnfitError
 
 # Simulations aimed at the edge of a domain land on both sides of it.
 EDGE = 0.005

@@ -1,0 +1,1 @@
+"""Simulated photometry with a known truth."""

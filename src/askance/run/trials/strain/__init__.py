@@ -1,0 +1,1 @@
+"""Simulated strain with a known truth."""
