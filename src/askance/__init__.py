@@ -21,6 +21,7 @@ _HOMES = {
     "Strain": "askance.gw.data.strain",
     "bilby_likelihood": "askance.run.bilby_likelihood",
     "bilby_priors": "askance.run.bilby_likelihood",
+    "cache_compiled_code": "askance.code_cache",
     "compare": "askance.run.comparing",
     "condition": "askance.gw.data.segment",
     "condition_window": "askance.gw.data.window",

@@ -1,6 +1,7 @@
 """The askance command. Heavy imports wait until a command needs them."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,6 +62,7 @@ def demo(
 ) -> None:
     """Fit a simulated kilonova with and without model error. Needs no network and no files."""
     with _refusing_bad_input():
+        _start_jax()
         from askance.inference.result_file import load_result
         from askance.run.demo import demo_problem, demo_text
 
@@ -87,6 +89,7 @@ def fit(
 ) -> None:
     """Fit what a run file describes. The same command resumes an interrupted fit."""
     with _refusing_bad_input():
+        _start_jax()
         from askance.parallel import Pool
         from askance.run.loading import load_run
 
@@ -117,6 +120,7 @@ def simulate(
 ) -> None:
     """Write simulated data with a known truth, and a run file that fits them."""
     with _refusing_bad_input():
+        _start_jax()
         from askance.run.trials import simulating
 
         written = simulating.simulate(run, out, seed=seed, overwrite=overwrite, say=_say)
@@ -138,6 +142,7 @@ def coverage(
 ) -> None:
     """Fit many simulated data sets: do the intervals hold the truth? The same command resumes."""
     with _refusing_bad_input():
+        _start_jax()
         from askance.report.coverage import coverage_text
         from askance.run.trials import campaign
 
@@ -184,6 +189,7 @@ def forecast(
 ) -> None:
     """Fisher intervals at the run's truth or best fit, and the bias from a wrong model."""
     with _refusing_bad_input():
+        _start_jax()
         from askance.report.forecast import forecast_text
         from askance.report.text import priors_in_force, table
         from askance.run import forecasting
@@ -225,6 +231,7 @@ def train(
 ) -> None:
     """Build a surrogate and measure its error. The same command resumes a simulator's runs."""
     with _refusing_bad_input():
+        _start_jax()
         from askance.run import training
 
         with _resumable("the training, and keeps a simulator's runs"):
@@ -234,6 +241,14 @@ def train(
         print(f"\n{result}\n\nThe surrogate is {out}, and the report is {result.report}")
         if not result.quotable:
             raise typer.Exit(NOT_CONVERGED)
+
+
+def _start_jax() -> None:
+    from askance.code_cache import cache_compiled_code
+
+    # Otherwise each process that touches a GPU takes three quarters of its memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    cache_compiled_code()
 
 
 def _say(text: str) -> None:

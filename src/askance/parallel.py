@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from askance.code_cache import folder_in_use, use_folder
 from askance.errors import InputError
 from askance.worker_process import follow_the_command, on_cores
 
@@ -90,6 +91,8 @@ class Pool(NamedTuple):
                 raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
             if self.scheduler is None:
                 client.register_worker_callbacks(follow_the_command)
+                if folder := folder_in_use():
+                    client.register_worker_callbacks(partial(use_folder, folder))
             yield Workers(client, self.cores_each)
 
 
