@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from askance import __version__
+import askance
 from askance.errors import InputError, ReportError
 from askance.report.text import printable
 
@@ -34,7 +34,7 @@ Scheduler = Annotated[
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"askance {__version__}")
+        print(f"askance {askance.__version__}")
         raise typer.Exit
 
 
@@ -52,6 +52,8 @@ def main(
     # Users' names may be in any script, and what is printed may be read back as a file.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Otherwise the command, and each of its workers, asks for three quarters of a GPU's memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 @app.command()
@@ -62,7 +64,7 @@ def demo(
 ) -> None:
     """Fit a simulated kilonova with and without model error. Needs no network and no files."""
     with _refusing_bad_input():
-        _start_jax()
+        askance.cache_compiled_code()
         from askance.inference.result_file import load_result
         from askance.run.demo import demo_problem, demo_text
 
@@ -89,19 +91,23 @@ def fit(
 ) -> None:
     """Fit what a run file describes. The same command resumes an interrupted fit."""
     with _refusing_bad_input():
-        _start_jax()
-        from askance.parallel import Pool
-        from askance.run.loading import load_run
-
-        pool, first = Pool(workers, scheduler), out or Path(f"{runs[0].stem}-result")
+        first = out or Path(f"{runs[0].stem}-result")
         if len(runs) == 1 and scheduler is None:
-            _fit(load_run(runs[0]), first, seed, overwrite)
+            _start(runs[0])
+            _fit(askance.load_run(runs[0]), first, seed, overwrite)
             return
+        from askance.run.schema import read_run_file
+
+        # Any other fault, such as a missing file, fails its own fit alone.
+        for run in runs:
+            read_run_file(run)
+        askance.cache_compiled_code()
+        from askance.parallel import Pool
         from askance.run.batch import fit_batch, folders_of
 
         folders = folders_of(runs, out) if len(runs) > 1 else {runs[0]: first}
         with _resumable("the fits"):
-            results = fit_batch(folders, seed, pool, overwrite, _say)
+            results = fit_batch(folders, seed, Pool(workers, scheduler), overwrite, _say)
         print()
         for run in (run for run in runs if not results[run].failed):
             print(f"The report on {run} is {folders[run] / 'report.html'}")
@@ -120,7 +126,7 @@ def simulate(
 ) -> None:
     """Write simulated data with a known truth, and a run file that fits them."""
     with _refusing_bad_input():
-        _start_jax()
+        _start(run)
         from askance.run.trials import simulating
 
         written = simulating.simulate(run, out, seed=seed, overwrite=overwrite, say=_say)
@@ -142,7 +148,7 @@ def coverage(
 ) -> None:
     """Fit many simulated data sets: do the intervals hold the truth? The same command resumes."""
     with _refusing_bad_input():
-        _start_jax()
+        _start(run)
         from askance.report.coverage import coverage_text
         from askance.run.trials import campaign
 
@@ -189,7 +195,7 @@ def forecast(
 ) -> None:
     """Fisher intervals at the run's truth or best fit, and the bias from a wrong model."""
     with _refusing_bad_input():
-        _start_jax()
+        _start(run)
         from askance.report.forecast import forecast_text
         from askance.report.text import priors_in_force, table
         from askance.run import forecasting
@@ -231,9 +237,10 @@ def train(
 ) -> None:
     """Build a surrogate and measure its error. The same command resumes a simulator's runs."""
     with _refusing_bad_input():
-        _start_jax()
         from askance.run import training
 
+        training.read_spec(spec, out.stem)
+        askance.cache_compiled_code()
         with _resumable("the training, and keeps a simulator's runs"):
             result = training.train(
                 spec, out, workers=workers, scheduler=scheduler, overwrite=overwrite, say=_say
@@ -243,12 +250,12 @@ def train(
             raise typer.Exit(NOT_CONVERGED)
 
 
-def _start_jax() -> None:
-    from askance.code_cache import cache_compiled_code
+def _start(run: Path) -> None:
+    """A mistyped run file is refused before JAX, and the modules that need it, are imported."""
+    from askance.run.loading import checked_run_file
 
-    # Otherwise each process that touches a GPU takes three quarters of its memory.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    cache_compiled_code()
+    checked_run_file(run)
+    askance.cache_compiled_code()
 
 
 def _say(text: str) -> None:

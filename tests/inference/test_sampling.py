@@ -12,8 +12,8 @@ from askance.errors import InputError
 from askance.inference import sampling
 from askance.inference.charts import Chart
 from askance.inference.convergence import judge
-from askance.inference.findings import against_priors
 from askance.inference.mixture import Mixture
+from askance.inference.prior_findings import against_priors
 from askance.inference.priors import Priors
 from askance.inference.smc import Run
 

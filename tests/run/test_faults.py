@@ -22,7 +22,7 @@ from askance.parallel import Pool
 from askance.report import page
 from askance.report.text import problem_text
 from askance.run import batch, fitting, training
-from askance.run.folder import Checkpoints
+from askance.run.checkpoints import Checkpoints
 from askance.run.parcel import Parcel
 from askance.worker_process import on_cores
 

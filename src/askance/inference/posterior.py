@@ -7,7 +7,8 @@ from importlib.metadata import version
 import numpy as np
 
 from askance.inference.budget import error_budget, frozen_shift
-from askance.inference.findings import Finding, against_priors
+from askance.inference.findings import Finding
+from askance.inference.prior_findings import against_priors
 from askance.inference.problem import Problem
 from askance.inference.result import Result
 from askance.inference.sampling import Progress, sample

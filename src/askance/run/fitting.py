@@ -17,7 +17,8 @@ from askance.inference.problem import Problem
 from askance.inference.result import Result
 from askance.inference.result_file import load_result, write_result, write_summary
 from askance.inference.sampling import Progress, herd_size
-from askance.run.folder import Checkpoints, claimed, fingerprint
+from askance.run.checkpoints import Checkpoints, fingerprint
+from askance.run.folder import claimed
 
 _OF_OTHER_COMMANDS = ("summary.json", "report.html", "trials/campaign.json")
 

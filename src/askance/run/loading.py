@@ -1,13 +1,15 @@
 """A run file becomes a Problem."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from askance.errors import InputError, located
 from askance.files import checksum, named_path
+from askance.run.models import check_name
 from askance.run.schema import PhotometrySection, RunFile, place, read_run_file
 from askance.run.yaml_file import read_yaml
 
@@ -25,11 +27,23 @@ SIMULATION_KEYS = ("training", "simulations", "distortion", "systematics", "snr"
 def load_run(path: str | Path) -> "Problem":
     """Read and check everything that a run file names. Its paths are relative to it."""
     path = Path(path)
-    run = read_run_file(path)
-    try:
+    run = checked_run_file(path)
+    with _placed(path, run):
         return _build(run, path.parent, {path.name: path})
-    except InputError as error:
-        raise InputError(_with_place(str(error), path, run)) from None
+
+
+def checked_run_file(path: Path) -> RunFile:
+    """With the slips refused that need no JAX to find: keys, missing data, a misspelt model."""
+    run = read_run_file(path)
+    models = run.model if isinstance(run.model, dict) else {"": run.model}
+    with _placed(path, run):
+        for key, name in run.data_files():
+            with located(key):
+                existing_file(path.parent, name)
+        for label, name in models.items():
+            with located(f"model: {label}" if label else "model"):
+                check_name(name, path.parent, "lightcurve" if run.photometry else "gw")
+    return run
 
 
 def existing_file(folder: Path, name: object) -> Path:
@@ -63,8 +77,6 @@ def fit_settings(run: RunFile, find: Finder) -> tuple[dict[str, Any], dict[str, 
     priors, systematics = dict(run.priors), run.systematics
     with located("priors.file"):
         from_files = _file_priors(priors.pop("file"), priors, find) if "file" in priors else {}
-    if isinstance(systematics, str) and re.fullmatch(r"\s*-?\d*\.?\d+\s*", systematics):
-        systematics = float(systematics)
     if isinstance(systematics, str):
         with located("systematics"):
             systematics = read_yaml(find(systematics))
@@ -190,6 +202,14 @@ def section_problem(
         detection_limit=section.detection_limit,
         **settings,
     )
+
+
+@contextmanager
+def _placed(path: Path, run: RunFile) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(_with_place(str(error), path, run)) from None
 
 
 def _with_place(message: str, path: Path, run: RunFile) -> str:

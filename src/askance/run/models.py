@@ -1,12 +1,12 @@
-"""Finding a model of either messenger."""
+"""Finding a model of either messenger. A misspelt name is refused before JAX is imported."""
 
 from pathlib import Path
 from typing import Any
 
 from askance.errors import InputError, suggest
-from askance.gw.waveform import catalogue as waveforms
-from askance.lightcurve import catalogue as light_curves
-from askance.surrogate.storage import WAVEFORMS, kind_of
+
+# Each built-in model, and the package of its messenger.
+_BUILT_IN = {x.stem: x.parts[-3] for x in sorted(Path(__file__).parents[1].glob("*/builtin/*.h5"))}
 
 
 def load_model(model: Any, folder: Path = Path()) -> Any:
@@ -14,13 +14,31 @@ def load_model(model: Any, folder: Path = Path()) -> Any:
 
     Paths are relative to `folder`.
     """
-    if isinstance(model, str | Path) and str(model) not in light_curves.BUILT_IN:
-        is_file = (folder / model).is_file() and Path(model).suffix != ".py"
-        if model in waveforms.BUILT_IN or (is_file and kind_of(folder / model) == WAVEFORMS):
-            return waveforms.load_binary_model(model, folder)
-        if not is_file and str(model).isidentifier():
-            known = [*light_curves.BUILT_IN, *waveforms.BUILT_IN]
-            raise InputError(
-                f"{str(model)!r} is not a built-in model. {suggest(str(model), known)}"
-            )
-    return light_curves.load_model(model, folder)
+    if isinstance(model, str | Path):
+        check_name(str(model), folder)
+        if _gives_waveforms(str(model), folder):
+            from askance.gw.waveform.catalogue import load_binary_model
+
+            return load_binary_model(model, folder)
+    from askance.lightcurve import catalogue
+
+    return catalogue.load_model(model, folder)
+
+
+def check_name(name: str, folder: Path, package: str | None = None) -> None:
+    """Refuse a bare word that is no model and no file. The models of `package` are offered."""
+    if name.isidentifier() and name not in _BUILT_IN and not (folder / name).is_file():
+        offered = [x for x, home in _BUILT_IN.items() if package in (None, home)]
+        raise InputError(
+            f"{name!r} is not a built-in model, a surrogate file or `file.py:function`. "
+            + suggest(name, offered)
+        )
+
+
+def _gives_waveforms(name: str, folder: Path) -> bool:
+    from askance.surrogate.storage import WAVEFORMS, kind_of
+
+    if name in _BUILT_IN:
+        return _BUILT_IN[name] == "gw"
+    path = folder / name
+    return path.is_file() and path.suffix != ".py" and kind_of(path) == WAVEFORMS

@@ -1,6 +1,7 @@
 """The keys of a run file. Nothing here needs JAX, so a mistyped file is answered at once."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -12,6 +13,12 @@ from askance.lightcurve.reading.keys import ReadingKeys
 from askance.run.yaml_file import line_of, read_yaml
 
 _Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+
+
+def _unquoted(value: Any) -> Any:
+    """A number in quotes is a number, and not the name of a file."""
+    is_number = isinstance(value, str) and re.fullmatch(r"\s*-?\d*\.?\d+\s*", value)
+    return float(value) if is_number else value
 
 
 class Section(BaseModel):
@@ -88,7 +95,7 @@ class RunFile(Section):
     model_error: str | dict[str, Any] = Field(
         "correlated", description="correlated, diagonal, none, or a section with `form`"
     )
-    systematics: float | str | dict[str, Any] = Field(
+    systematics: Annotated[float | str | dict[str, Any], BeforeValidator(_unquoted)] = Field(
         None,  # type: ignore[assignment]  # it may be left out, but not left blank
         description="a number of magnitudes, the path of a YAML file, or that YAML inline",
     )
@@ -100,6 +107,17 @@ class RunFile(Section):
     coverage: dict[str, dict[str, Any]] = Field(
         {}, min_length=1, description="named settings, as in {plain: {model_error: none}}"
     )
+
+    def data_files(self) -> Iterator[tuple[str, str]]:
+        """Each file of photometry or strain that a fit reads, after its key."""
+        if self.photometry and (given := self.photometry.file):
+            for entry in given if isinstance(given, list) else [given]:
+                if isinstance(name := entry.get("file") if isinstance(entry, dict) else entry, str):
+                    yield "photometry.file", name
+        if self.strain and not self.strain.event:
+            for detector in self.strain.detectors or self.strain.files:
+                for name in self.strain.files.get(detector, ()):
+                    yield f"strain.files.{detector}", name
 
 
 def read_run_file(path: Path) -> RunFile:

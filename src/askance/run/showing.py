@@ -2,14 +2,13 @@
 
 import csv
 import io
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import h5py
-import numpy as np
-
+from askance.code_cache import cache_compiled_code
 from askance.errors import InputError, located
 from askance.run.yaml_file import read_yaml
 
@@ -27,6 +26,8 @@ def describe_file(path: Path, as_csv: bool) -> str:
         return _result(path, as_csv)
     if path.suffix.lower() in (".yaml", ".yml"):
         return _run_file(path, as_csv)
+    import h5py
+
     from askance.gw.data.strain_file import describe_strain, is_strain_file
 
     if is_strain_file(path):
@@ -51,7 +52,7 @@ def describe_file(path: Path, as_csv: bool) -> str:
 def _run_file(path: Path, as_csv: bool) -> str:
     """Its photometry needs no model, so that the keys for reading can be settled first."""
     from askance.report.text import problem_text
-    from askance.run.loading import load_run
+    from askance.run.loading import checked_run_file, load_run
 
     settings = read_yaml(path)
     has_files = isinstance(section := settings.get("photometry"), dict) and "file" in section
@@ -59,12 +60,16 @@ def _run_file(path: Path, as_csv: bool) -> str:
         raise InputError("--csv is for photometry and results, and this file names no photometry.")
     if not as_csv and settings.keys() & {"simulations", "simulator"}:
         return _training_spec(path)
+    has_model = not as_csv and not (has_files and settings.keys() == {"photometry"})
+    if has_model:
+        checked_run_file(path)
+        cache_compiled_code()
     if not has_files:
         return problem_text(load_run(path))
     from askance.run.showing_photometry import describe_section
 
     text = describe_section(path, settings, as_csv)
-    if as_csv or settings.keys() == {"photometry"}:
+    if not has_model:
         return text
     problem = load_run(path)
     # The notes on reading are already above.
@@ -107,14 +112,14 @@ def _waveforms(model: "BinaryModel") -> str:
     from askance.gw.waveform.axes import LOWEST_ORBITAL_FREQUENCY, MODES, SOLAR_MASS, TIMES
     from askance.report.text import table
 
-    lowest = LOWEST_ORBITAL_FREQUENCY / (np.pi * SOLAR_MASS)  # Hz at one solar mass
+    lowest = LOWEST_ORBITAL_FREQUENCY / (math.pi * SOLAR_MASS)  # Hz at one solar mass
     rows = [(name, f"{low:.6g} to {high:.6g}") for name, (low, high) in model.domain.items()]
     rows += [
         ("modes", " ".join(f"({ell},{m})" for ell, m in MODES)),
         ("times", "{:,.0f} to {:,.0f} M from the peak".format(*TIMES)),
         (
             "frequencies",
-            f"(2,2) from 20 Hz for a total mass of {np.ceil(lowest / 2) / 10:g} solar masses or "
+            f"(2,2) from 20 Hz for a total mass of {math.ceil(lowest / 2) / 10:g} solar masses or "
             "more, in the detector's frame",
         ),
         ("simulations", str(model.about["simulations"])),
@@ -161,5 +166,5 @@ def _result(path: Path, as_csv: bool) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(FORMULA.sub("'", name) for name in result.samples)
-    writer.writerows(np.column_stack(list(result.samples.values())).tolist())
+    writer.writerows(zip(*(x.tolist() for x in result.samples.values()), strict=True))
     return text.getvalue()

@@ -1,6 +1,5 @@
 """The error settings that a campaign fits side by side."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,10 @@ def settings_of(run: RunFile, path: Path) -> dict[str, dict[str, Any]]:
         with located(f"{place(path, ['coverage', label])}: coverage.{label}"):
             if unknown := [key for key in given if key not in SETTING_KEYS]:
                 raise InputError(f"unknown key {unknown[0]!r}. {suggest(unknown[0], SETTING_KEYS)}")
-            validated(RunFile, {"model": run.model, **given}, None)
+            checked = validated(RunFile, {"model": run.model, **given}, None)
             if "file" in given.get("priors", {}):
                 raise InputError("priors: only the run's own priors can name a file.")
-            settings[label] = setting = {key: given[key] for key in SETTING_KEYS if key in given}
-            if isinstance(text := setting.get("systematics"), str):
-                is_number = re.fullmatch(r"\s*-?\d*\.?\d+\s*", text)
-                file = path.parent / named_path(text)
-                setting["systematics"] = float(text) if is_number else read_yaml(file)
+            settings[label] = setting = {x: getattr(checked, x) for x in SETTING_KEYS if x in given}
+            if isinstance(file := setting.get("systematics"), str):
+                setting["systematics"] = read_yaml(path.parent / named_path(file))
     return settings
