@@ -1,9 +1,11 @@
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import jax
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -36,3 +38,31 @@ def float64():
     """For tests of inner functions, which leave it to the entry points to choose float64."""
     with jax.enable_x64():
         yield
+
+
+@pytest.fixture
+def stays_on_a_gpu():
+    """Whether a sampler's target has code for CUDA with no call to the host. It needs no GPU."""
+
+    def stays(target):
+        with jax.enable_x64():
+            traced = jax.jit(jax.vmap(lambda x: target(x))).trace(np.zeros((2, target.dimension)))
+            return not calls_the_host(traced.lower(lowering_platforms=("cuda",)).as_text())
+
+    return stays
+
+
+@pytest.fixture
+def programs(tmp_path):
+    """Gives each program compiled so far in the test, as whether it loops and calls the host."""
+    jax.config.update("jax_dump_ir_to", str(tmp_path / "programs"))
+    (tmp_path / "programs").mkdir()
+    yield lambda: {
+        file.name: ("stablehlo.while" in (text := file.read_text()), calls_the_host(text))
+        for file in (tmp_path / "programs").iterdir()
+    }
+    jax.config.update("jax_dump_ir_to", "")
+
+
+def calls_the_host(program):
+    return bool(re.search(r"@\w*callback\(|stablehlo.(send|recv|infeed|outfeed)", program))

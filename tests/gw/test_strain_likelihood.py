@@ -197,6 +197,10 @@ def test_gradients_match_finite_differences(plain):
     assert slope == pytest.approx((value(48.2 + 1e-5) - value(48.2 - 1e-5)) / 2e-5, rel=1e-4)
 
 
+def test_the_samplers_target_stays_on_a_gpu(everything, stays_on_a_gpu):
+    assert stays_on_a_gpu(everything.target)
+
+
 def test_the_coordinates_weights_give_back_the_prior(segment):
     # So faint that the map is wide, and its weights can be averaged by brute force.
     faint = replace(segment, data=0.1 * segment.data)

@@ -4,37 +4,42 @@ Power laws tie a jet's angles to its energy and density along a thin, curved rid
 the ridge is straight, and a sampler crosses it in a quarter of the steps.
 """
 
-import math
 from collections.abc import Mapping
 
 import equinox as eqx
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from askance.inference.distributions import Sine, Uniform
+from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
-from askance.inference.target import LogLikelihood, Placed, by_priors
+from askance.inference.target import LogLikelihood, Placed
 
 
 class LogSpacing(eqx.Module):
-    """Coordinates that are even in ln(x + offset), for each pair of a name and an offset."""
+    """Coordinates that are even in ln(x + offset), for the parameters of `spaced`."""
 
-    priors: Priors = eqx.field(static=True)
-    offsets: tuple[tuple[str, float], ...] = eqx.field(static=True)
+    priors: PriorArrays
+    spaced: PriorArrays
+    ranges: np.ndarray  # for each of those: its minimum, maximum and offset
 
     @classmethod
     def of(cls, priors: Priors, offsets: Mapping[str, float]) -> "LogSpacing | None":
         """Any prior but a broad, plain one already says where to look, and is left alone."""
-        lowest = {k: x.minimum for k, x in priors.sampled.items() if isinstance(x, Uniform | Sine)}
-        chosen = tuple((k, x) for k, x in offsets.items() if lowest.get(k, -math.inf) + x > 0)
-        return cls(priors, chosen) if chosen else None
+        chosen = {
+            name: x
+            for name, x in priors.sampled.items()
+            if name in offsets and isinstance(x, Uniform | Sine) and x.minimum + offsets[name] > 0
+        }
+        ranges = np.array([(x.minimum, x.maximum, offsets[name]) for name, x in chosen.items()])
+        return cls(priors.arrays, Priors(chosen).arrays, ranges) if chosen else None
 
     def __call__(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
-        point, log_weight = by_priors(self.priors, quantiles), jnp.zeros(())
-        for name, offset in self.offsets:
-            prior, index = self.priors.sampled[name], list(self.priors.sampled).index(name)
-            span = math.log((prior.maximum + offset) / (prior.minimum + offset))
-            shifted = (prior.minimum + offset) * jnp.exp(span * quantiles[index])
-            point[name] = jnp.clip(shifted - offset, prior.minimum, prior.maximum)
-            log_weight += prior.log_density(point[name]) + jnp.log(span * shifted)
-        return Placed(point, log_weight, likelihood)
+        point, log_weight = self.priors.from_unit(quantiles), jnp.zeros(())
+        for name, (low, high, offset) in zip(self.spaced.sampled, self.ranges, strict=True):
+            span = jnp.log((high + offset) / (low + offset))
+            shifted = (low + offset) * jnp.exp(span * quantiles[self.priors.sampled.index(name)])
+            point[name] = jnp.clip(shifted - offset, low, high)
+            log_weight += jnp.log(span * shifted)
+        return Placed(point, log_weight + self.spaced.log_density(point), likelihood)

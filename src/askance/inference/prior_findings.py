@@ -9,6 +9,7 @@ import numpy as np
 from askance.compilation import compiled
 from askance.inference.distributions import TruncatedGaussian
 from askance.inference.findings import Finding
+from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
 
 # A tenth of the 90% interval holds 9% of a flat posterior, and 13% at a normal one's peak.
@@ -19,7 +20,7 @@ def against_priors(
     priors: Priors, samples: Mapping[str, np.ndarray], natural_edges: Mapping[str, Sequence[float]]
 ) -> list[Finding]:
     table = np.column_stack([samples[name] for name in priors.sampled])
-    quantiles = np.asarray(_quantiles_under(priors, table))
+    quantiles = np.asarray(_quantiles_under(priors.arrays, table))
     texts: list[str] = []
     unmoved: list[str] = []
     unknown: list[str] = []
@@ -76,7 +77,7 @@ def against_priors(
 
 
 @compiled
-def _quantiles_under(priors: Priors, table: jax.Array) -> jax.Array:
+def _quantiles_under(priors: PriorArrays, table: jax.Array) -> jax.Array:
     """By bisection, since priors have quantile functions and no distribution functions."""
 
     def halve(step: jax.Array, guess: jax.Array) -> jax.Array:

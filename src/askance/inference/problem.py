@@ -91,11 +91,12 @@ class Problem:
     @cached_property
     def target(self) -> Target:
         likelihood = self._sum(term.log_likelihood for term in self.terms)
-        return Target(self.priors, likelihood, self.coordinates, self.is_nearly_normal)
+        return Target(self.priors.arrays, likelihood, self.coordinates, self.is_nearly_normal)
 
     def _sum(self, terms: Iterable[Callable[[Point], Array]]) -> LogLikelihood:
-        domain, batch = tuple(self.domain.items()), min([BATCH, *(x.batch for x in self.terms)])
-        return LogLikelihood(tuple(terms), tuple(self.derivations), domain, batch)
+        limited, limits = tuple(self.domain), np.array([*self.domain.values()], float)
+        batch = min([BATCH, *(x.batch for x in self.terms)])
+        return LogLikelihood(tuple(terms), tuple(self.derivations), limited, limits, batch)
 
     @cached_property
     def _guarded(self) -> Guarded | None:

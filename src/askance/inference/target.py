@@ -14,7 +14,7 @@ from askance.inference.parameters import (
     evaluate,
     is_within,
 )
-from askance.inference.priors import Priors
+from askance.inference.prior_arrays import PriorArrays
 from askance.precision import is_traced
 
 Point = Mapping[str, Any]
@@ -26,7 +26,8 @@ class LogLikelihood(eqx.Module):
 
     terms: tuple[Callable[[Point], Array], ...]
     derivations: tuple[Derivation, ...]
-    domain: tuple[tuple[str, tuple[float, float]], ...] = eqx.field(static=True)
+    limited: tuple[str, ...] = eqx.field(static=True)
+    limits: np.ndarray  # (len(limited), 2): the domain of each
     batch: int = eqx.field(static=True)
 
     def complete(self, point: Point) -> dict[str, Array]:
@@ -41,7 +42,7 @@ class LogLikelihood(eqx.Module):
 
     def total(self, by_term: Sequence[Array], values: Point) -> Array:
         total = sum(by_term, jnp.zeros(()))
-        for name, ends in self.domain:
+        for name, ends in zip(self.limited, self.limits, strict=True):
             total = jnp.where(is_within(values[name], values[name], ends), total, -jnp.inf)
         return total
 
@@ -109,7 +110,7 @@ class Target(eqx.Module):
     `is_nearly_normal` says that the coordinates were fitted to the posterior.
     """
 
-    priors: Priors = eqx.field(static=True)
+    priors: PriorArrays
     likelihood: LogLikelihood
     coordinates: Coordinates | None = None
     is_nearly_normal: bool = eqx.field(static=True, default=False)
@@ -129,12 +130,7 @@ class Target(eqx.Module):
         return Weighed(value + log_weight, is_allowed, value, sampled)
 
     def _by_priors(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
-        return Placed(by_priors(self.priors, quantiles), 0.0, likelihood)
-
-
-def by_priors(priors: Priors, quantiles: Array) -> dict[str, Array]:
-    point = dict(zip(priors.sampled, jnp.unstack(priors.quantile(quantiles)), strict=True))
-    return point | {name: jnp.asarray(value, float) for name, value in priors.fixed.items()}
+        return Placed(self.priors.from_unit(quantiles), 0.0, likelihood)
 
 
 def _inside(quantiles: Array) -> Array:
