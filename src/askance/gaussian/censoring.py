@@ -36,10 +36,13 @@ def log_probability_positive(mean: Array, variance: Array, factor: Array) -> Arr
         )
         return updated, log_probability
 
-    rank = factor.shape[1]
     order = jnp.argsort(mean / jnp.sqrt(variance + jnp.sum(factor**2, axis=1)))
+    prior = jnp.eye(factor.shape[1])
+    if len(factor) < len(prior):
+        # The rows' own errors are then the fewer numbers.
+        prior, factor = factor @ factor.T, jnp.eye(len(factor))
     rows = jax.tree.map(lambda x: jnp.asarray(x)[order], (mean, variance, factor))
-    _, terms = jax.lax.scan(observe, (jnp.zeros(rank), jnp.eye(rank)), rows)
+    _, terms = jax.lax.scan(observe, (jnp.zeros(len(prior)), prior), rows)
     return jnp.sum(terms)
 
 

@@ -11,7 +11,7 @@ from jax import Array
 
 from askance.surrogate.alignment import combine
 from askance.surrogate.emulator import Emulator, Looked, Project, middle
-from askance.surrogate.lookup import along_knots, cell_corners
+from askance.surrogate.lookup import along_blend, cell_corners
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,21 +64,23 @@ class LatticeEmulator(Emulator):
         projections, table = list(itertools.product(*outer.values())), np.empty(0)
         for index, values in enumerate(projections):
             curves, doubt = project(*values)
-            part = self.tabulate(curves, doubt)
+            part = self.tabulate(curves, doubt).swapaxes(1, 2)
             if not index:
                 table = np.empty((len(projections), *part.shape), part.dtype)
             table[index] = part
             if values == middle(outer.values()):
-                shifts = self.shifts(curves)
+                shifts = self.shifts(curves).swapaxes(1, 2)
         varied = {name: values for name, values in outer.items() if len(values) > 1}
-        if not varied:
+        tables = [table.reshape(-1, *table.shape[2:]), shifts]
+        if not varied or not shifts.size:
             # One table is read in half the time of two.
-            table, shifts = np.concatenate([table, shifts[None]], axis=-1), shifts[..., :0]
+            tables = [np.concatenate(tables, axis=-1) if shifts.size else tables[0]]
         return _Lookup(
             names=(*varied, *self.names),
             nodes=tuple(map(jnp.asarray, (*varied.values(), *self.nodes))),
             node_delays=tuple(map(jnp.asarray, self.node_delays)),
-            tables=(jnp.asarray(table.reshape(-1, *table.shape[2:])), jnp.asarray(shifts)),
+            span=curves.shape[-1],
+            tables=tuple(map(jnp.asarray, tables)),
             smooth_share=jnp.asarray(np.resize(self.smooth_share, len(shifts))),
         )
 
@@ -86,25 +88,23 @@ class LatticeEmulator(Emulator):
 class _Lookup(eqx.Module):
     """The tables' columns are the mean, the variance and the shifts.
 
-    The second table is the same for all values of the outer parameters.
+    A second table is the same for all values of the outer parameters.
     """
 
     names: tuple[str, ...] = eqx.field(static=True)
     nodes: tuple[Array, ...]
     node_delays: tuple[Array, ...]  # of the last names, which are the emulator's
-    tables: tuple[Array, Array]
+    span: int = eqx.field(static=True)
+    tables: tuple[Array, ...]
     smooth_share: Array
 
     def __call__(self, parameters: Mapping[str, Array], channel: Array, knot: Array) -> Looked:
         point, own = [parameters[name] for name in self.names], len(self.node_delays)
         parts = []
-        for table, first in zip(self.tables, (0, -own), strict=True):
+        for table, first in zip(self.tables, (0, -own), strict=False):
             cells, weights, delay = cell_corners(
                 self.nodes[first:], point[first:], self.node_delays
             )
-            _, channels, knots, columns = table.shape
-            if columns:
-                flat, corners = table.reshape(-1, columns), (cells * channels * knots, weights)
-                parts.append(along_knots(flat, channel * knots, knot + delay, knots, corners))
+            parts.append(along_blend(table, (cells, weights), channel, knot, delay, self.span))
         values = jnp.hstack(parts)
         return Looked(values[:, 0], values[:, 1], weights @ self.smooth_share[cells], values[:, 2:])

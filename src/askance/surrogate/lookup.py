@@ -5,10 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+
+from askance.compilation import stored
 
 _ONE_CORNER: Any = np.zeros(1, dtype=np.int32), np.ones(1)
 
@@ -40,21 +43,58 @@ def along_knots(
     position: Array,
     knots: int,
     corners: tuple[Array, Array] = _ONE_CORNER,
+    stride: int = 1,
 ) -> Array:
-    """Rows of `table` (rows, columns) interpolated at `start + position`, each of shape (N,).
+    """Rows of `table` (rows, columns) interpolated at `start + stride * position`, each (N,).
 
     `position` lies from 0 to `knots` - 1. The result is summed over `corners`: offsets into the
     table, with their weights.
     """
     below = jnp.clip(jnp.floor(position), 0, knots - 2)
-    rows, share = start + below.astype(jnp.int32), (position - below)[:, None]
+    rows, share = stored((start + stride * below.astype(jnp.int32), (position - below)[:, None]))
 
     def row(offset: Array) -> Array:
         return table.at[rows + offset].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     def add(total: Array, corner: tuple[Array, Array]) -> tuple[Array, None]:
         offset, weight = corner
-        return total + weight * ((1 - share) * row(offset) + share * row(offset + 1)), None
+        return total + weight * ((1 - share) * row(offset) + share * row(offset + stride)), None
 
     # XLA makes one tight loop of each step. As a reduction this was twenty times slower.
     return jax.lax.scan(add, jnp.zeros((len(rows), table.shape[1])), corners, unroll=4)[0]
+
+
+@eqx.filter_custom_jvp
+def along_blend(
+    table: Array, corners: tuple[Array, Array], channel: Array, knot: Array, delay: Array, span: int
+) -> Array:
+    """A weighted sum of `table` (cells, knots, channels, columns), read at `knot + delay`.
+
+    `knot` lies from 0 to `span` - 1. Whole curves are summed first: that is more arithmetic than
+    reading each corner at each row, but it vectorises and streams from memory.
+    """
+    cells, knots, channels, columns = table.shape
+    width, flat = min(span + 1, knots), table.reshape(cells, -1)
+    first = jnp.clip(jnp.floor(delay), 0, knots - width).astype(jnp.int32)
+
+    def curves(cell: Array) -> Array:
+        start, shape = (cell, first * channels * columns), (1, width * channels * columns)
+        return jax.lax.dynamic_slice(flat, start, shape, allow_negative_indices=False)
+
+    terms = [weight * curves(cell) for cell, weight in zip(*corners, strict=True)]
+    blend = stored(sum(terms[1:], terms[0])).reshape(-1, columns)
+    return stored(along_knots(blend, channel, knot + (delay - first), width, stride=channels))
+
+
+def _corner_by_corner(
+    table: Array, corners: tuple[Array, Array], channel: Array, knot: Array, delay: Array, _: int
+) -> Array:
+    _, knots, channels, columns = table.shape
+    offsets = corners[0] * knots * channels, corners[1]
+    return along_knots(table.reshape(-1, columns), channel, knot + delay, knots, offsets, channels)
+
+
+@along_blend.def_jvp
+def _slope(arguments: tuple, tangents: tuple) -> tuple[Array, Array]:
+    # The blend's own gradient would scatter into it, which XLA does very slowly.
+    return eqx.filter_jvp(_corner_by_corner, arguments, tangents)

@@ -133,8 +133,10 @@ class BoundSpectra(eqx.Module):
         shape = along_knots(
             self.error_shape.reshape(-1, columns), self.channel * knots, knot, knots
         )
-        directions, scatter = jnp.sqrt(smooth_share) * shape[:, :-1], shape[:, -1]
-        independent = variance * (1 - jnp.sum(directions**2, axis=1)) + scatter**2
-        factor = jnp.hstack([jnp.sqrt(variance)[:, None] * directions, shifts])
+        directions, scatter = shape[:, :-1], shape[:, -1]
+        smooth = smooth_share * variance
+        # Not jnp.sum, which is slow along so short an axis.
+        independent = variance - smooth * sum(x**2 for x in directions.T) + scatter**2
+        factor = jnp.hstack([jnp.sqrt(smooth)[:, None] * directions, shifts])
         absolute = Prediction(mean, independent, factor)
         return self.lifetime.observed(parameters, absolute)
