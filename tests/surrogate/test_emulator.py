@@ -12,7 +12,7 @@ from askance.surrogate.alignment import resample
 from askance.surrogate.design import Design
 from askance.surrogate.geometry import choose_geometry, find_broken
 from askance.surrogate.lattice_training import build_lattice
-from askance.surrogate.lookup import along_knots, cell_corners
+from askance.surrogate.lookup import along_blend, along_knots, cell_corners
 from askance.surrogate.regression import GaussianProcess
 from askance.surrogate.storage import Stored, read_surrogate, write_surrogate
 
@@ -152,6 +152,35 @@ def test_lookup_equals_scipy(x, y, position):
     expected = RegularGridInterpolator((*nodes, np.arange(5)), table)([x, y, position])
     np.testing.assert_allclose(value, expected, atol=1e-12)
     assert delay == pytest.approx(np.interp(y, nodes[1], [0, 1, 5, 6]))
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("knots", [6, 7, 11])
+@pytest.mark.parametrize("share_of_delay", [0, 0.37, 1])
+def test_a_blend_and_its_slopes_equal_scipy(knots, share_of_delay):
+    import jax
+    import jax.numpy as jnp
+
+    span, nodes = 6, np.array([0, 0.5, 3])
+    table = np.random.default_rng(1).normal(size=(3, knots, 2, 4)).astype(np.float32)
+    channel, knot = np.array([0, 1, 1, 0], np.int32), np.array([0, 2.3, 5, 4.4])
+    delay = share_of_delay * (knots - span)
+
+    @jax.jit
+    def ours(x, delay):
+        corners = cell_corners([jnp.asarray(nodes)], [x], ())[:2]
+        return along_blend(jnp.asarray(table), corners, channel, knot, delay, span)
+
+    def theirs(x, delay):
+        interpolate = RegularGridInterpolator((nodes, np.arange(knots)), table.astype(float))
+        return interpolate(np.column_stack([np.full(4, x), knot + delay]))[range(4), channel]
+
+    np.testing.assert_allclose(ours(1.2, delay), theirs(1.2, delay), atol=1e-12)
+    by_x, by_delay = jax.jacrev(ours, argnums=(0, 1))(1.2, float(delay))
+    np.testing.assert_allclose(by_x, theirs(2.2, delay) - theirs(1.2, delay), atol=1e-12)
+    if 0 < delay < knots - span:
+        step = theirs(1.2, delay + 1e-3) - theirs(1.2, delay)
+        np.testing.assert_allclose(by_delay, step / 1e-3, atol=1e-9)
 
 
 def test_files_keep_everything_and_refuse_what_they_cannot_read(emulator, tmp_path):

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from askance.inference.findings import Finding
+from askance.inference.moves import BRISK
 from askance.inference.problem import Problem
 from askance.inference.result import interval
-from askance.inference.sampling import Job, herd_size, log_likelihoods_of, parameters_at, run_jobs
-from askance.inference.smc import Run
+from askance.inference.sampling import Job, herd_size, parameters_at, run_jobs
+from askance.inference.smc import Run, weigh
+from askance.inference.target import Weighed
 
 # Reweighting is trusted while it leaves this many effective draws; otherwise a short run is made.
 LEAST_REWEIGHTED = 1000
@@ -22,7 +24,8 @@ Budget = Mapping[str, Mapping[str, Any]]
 def error_budget(
     problem: Problem,
     samples: Mapping[str, np.ndarray],
-    log_likelihoods: np.ndarray,
+    positions: np.ndarray,
+    weighed: Weighed,
     evaluations: int,
     seed: int,
     finished: MutableMapping[str, Run],
@@ -33,7 +36,8 @@ def error_budget(
     A variant that costs too much beside the fit's `evaluations` is given up, and has no parameters.
     """
     target, names = problem.target, (*problem.priors.sampled, *problem.derived)
-    variants = problem.variants({name: x[log_likelihoods.argmax()] for name, x in samples.items()})
+    best = weighed.log_likelihood.argmax()
+    variants = problem.variants({name: x[best] for name, x in samples.items()})
 
     def entry(method: str, draws: Mapping[str, np.ndarray], weights: np.ndarray | None) -> dict:
         intervals = {name: interval(draws[name], weights) for name in names}
@@ -42,16 +46,16 @@ def error_budget(
     budget, jobs = {}, []
     allowance = np.clip(_CHEAP, evaluations / 3, 2 * evaluations)
     for index, (label, variant) in enumerate(variants.items()):
-        log_weights = log_likelihoods_of(variant, samples) - log_likelihoods
+        other = weigh(variant.target, positions)
+        log_weights = np.where(other.is_allowed, other.log_weight, -np.inf) - weighed.log_weight
         weights = np.exp(log_weights - log_weights.max())
         if weights.sum() ** 2 >= LEAST_REWEIGHTED * np.sum(weights**2):
-            budget[label] = entry("reweighted", samples, weights)
+            budget[label] = entry("reweighted", parameters_at(variant.target, positions), weights)
         else:
-            size = herd_size(target)
-            jobs.append(Job(label, variant.target, (seed, 100, index), size, 1, allowance))
+            seeds, size = (seed, 100, index), herd_size(target)
+            jobs.append(Job(label, variant.target, seeds, size, 1, allowance, BRISK))
     for job, run in zip(jobs, run_jobs(jobs, finished, report), strict=True):
-        positions = np.resize(run.positions, (len(log_likelihoods), target.dimension))
-        draws = parameters_at(job.target, positions)
+        draws = parameters_at(job.target, np.resize(run.positions, positions.shape))
         given_up = {"method": "given up", "parameters": {}}
         budget[job.name] = entry("one short run", draws, None) if run.finished else given_up
     return {label: budget[label] for label in variants}

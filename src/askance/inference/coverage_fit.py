@@ -10,7 +10,7 @@ from askance.compilation import compiled
 from askance.errors import InputError
 from askance.inference.convergence import judge
 from askance.inference.coverage_tally import Outcome, Placing
-from askance.inference.moves import THOROUGH, Patience
+from askance.inference.moves import BRISK, THOROUGH
 from askance.inference.priors import Priors
 from askance.inference.problem import Problem
 from askance.inference.sampling import herd_size, parameters_at
@@ -19,8 +19,6 @@ from askance.inference.target import Target
 from askance.precision import in_float64
 
 RUNS, ROUNDS = 2, 2
-# A trial needs a tenth of a fit's samples and no evidence, so its first attempt moves less.
-BRISK = Patience(0.65, 4)
 # Each size of herd is another compilation, so the steps in size are few and large.
 ATTEMPTS = ((1, BRISK), (1, THOROUGH), (3, THOROUGH), (9, THOROUGH))
 LEAST_ESS, LARGEST_R_HAT = 200, 1.05

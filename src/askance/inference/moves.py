@@ -28,6 +28,10 @@ class Patience(NamedTuple):
 
 
 THOROUGH = Patience(0.3, 10)
+# For runs that owe few samples and no evidence.
+BRISK = Patience(0.65, 4)
+
+Proposal = tuple[Chart, Mixture]
 
 
 class Herd(NamedTuple):
@@ -36,13 +40,11 @@ class Herd(NamedTuple):
     step: Array
 
 
-def learn_proposal(
-    key: Array, positions: Array, guide: Array, weights: Array
-) -> tuple[Chart, Mixture]:
+def learn_proposal(key: Array, positions: Array, guide: Array, weights: Array) -> Proposal:
     """Fit the weighted `guide` in each chart, and keep what describes `positions` better."""
     dice = jax.random.uniform(key, (CLUSTERS,))
 
-    def attempt(chart: Chart) -> tuple[tuple[Chart, Mixture], Array]:
+    def attempt(chart: Chart) -> tuple[Proposal, Array]:
         points = chart.of(positions)
         mixture = fit_mixture(chart.of(guide), weights, dice).reweighted(points)
         score = jax.vmap(lambda x: mixture.log_density(x) - chart.log_prior(x))(points).mean()
@@ -64,6 +66,8 @@ def mix(
     """Move until the particles have forgotten where they started. Also gives the sweeps made."""
     count, dimension = herd.positions.shape
     metropolis = build_rmh()
+    # A batch is sized for a processor's cache. An accelerator wants more work at once.
+    batch = target.likelihood.batch * (1 if jax.default_backend() == "cpu" else 8)
 
     def log_density(point: Array) -> Array:
         value, is_allowed, *_ = target.in_unit_cube(chart.quantiles(point))
@@ -94,7 +98,7 @@ def mix(
         sizes = jnp.where(is_step, jnp.minimum(step * 3 ** (2 * spread - 1), 0.999), 1.0)
         sizes = jnp.where(is_walk, 2.4 / math.sqrt(dimension) * 5**-spread, sizes)
         inputs = jax.random.split(accept_key, count), state, noise, dice, sizes, is_walk
-        state, acceptance = jax.lax.map(one_step, inputs, batch_size=target.likelihood.batch)
+        state, acceptance = jax.lax.map(one_step, inputs, batch_size=batch)
         miss = jnp.mean(acceptance, where=is_step) - WANTED_ACCEPTANCE
         memory = jnp.max(jnp.mean(start * _traits(state), axis=0))
         return key, state, jnp.minimum(step * jnp.exp(miss), 0.6), sweeps + 1, memory

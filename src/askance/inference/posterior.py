@@ -35,9 +35,8 @@ def solve(
             break
         problem, tag = refined, f"{tag}refined-"
         progress = partial(_again, progress)
-    log_likelihoods = weigh(
-        problem.target, np.concatenate([x.positions for x in runs])
-    ).log_likelihood
+    positions = np.concatenate([run.positions for run in runs])
+    weighed = weigh(problem.target, positions)
     sampled = problem.priors.sampled
 
     budget = {}
@@ -46,7 +45,8 @@ def solve(
             error_budget(
                 problem,
                 values,
-                log_likelihoods,
+                positions,
+                weighed,
                 evaluations,
                 seed,
                 finished,
@@ -74,7 +74,7 @@ def solve(
     ]
     return Result(
         samples={name: values[name] for name in (*sampled, *problem.derived)},
-        log_likelihoods=log_likelihoods,
+        log_likelihoods=weighed.log_likelihood,
         log_evidence=convergence.log_evidence,
         log_evidence_error=convergence.log_evidence_error,
         converged=not convergence.faults,

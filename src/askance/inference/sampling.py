@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.inference.convergence import Convergence, judge
+from askance.inference.moves import THOROUGH, Patience
 from askance.inference.parameters import evaluate
 from askance.inference.problem import Problem
 from askance.inference.smc import Run, refuse_undefined, run_smc, weigh
@@ -34,6 +35,7 @@ class Job(NamedTuple):
     herd_size: int
     rounds: int
     most_evaluations: float = math.inf
+    warming: Patience = THOROUGH
 
 
 class Sampled(NamedTuple):
@@ -96,7 +98,14 @@ def run_jobs(
         if (run := finished.get(job.name)) is None:
             seed = np.random.SeedSequence(job.seed)
             finished[job.name] = run = run_smc(
-                job.target, seed, job.herd_size, job.rounds, note, 1.0, job.most_evaluations
+                job.target,
+                seed,
+                job.herd_size,
+                job.rounds,
+                note,
+                1.0,
+                job.most_evaluations,
+                job.warming,
             )
         note(1.0)
         return run
@@ -117,13 +126,6 @@ def best_fit(problem: Problem, power: float = 30.0) -> dict[str, float]:
     values = parameters_at(target, run.positions)
     best = weigh(target, run.positions).log_likelihood.argmax()
     return {name: float(column[best]) for name, column in values.items()}
-
-
-def log_likelihoods_of(problem: Problem, values: Mapping[str, np.ndarray]) -> np.ndarray:
-    """As the sampler computes them, but without the weight that its coordinates may add."""
-    names = *problem.priors.sampled, *problem.priors.fixed
-    likelihood = problem.target.likelihood
-    return evaluate(likelihood, {name: values[name] for name in names}, likelihood.batch)
 
 
 def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,15 +9,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from blackjax.smc import base, ess, resampling, solver
+from blackjax.smc import ess, resampling, solver
 from jax import Array
 
 from askance.compilation import compiled
 from askance.errors import InputError
-from askance.inference.moves import THOROUGH, Herd, Patience, learn_proposal, mix
+from askance.inference.moves import THOROUGH, Herd, Patience, Proposal, learn_proposal, mix
 from askance.inference.parameters import BATCH
 from askance.inference.target import Target, Weighed
 
@@ -50,49 +51,49 @@ def run_smc(
 ) -> Run:
     """Draw 2 x `herd_size` x `rounds` samples from prior x likelihood^`final_power`.
 
-    `warming` holds for the moves below that power.
+    `warming` holds for the moves below that power. The particles and the target stay on the
+    device: between stages only the schedule's few numbers cross.
     """
+    target = jax.tree.map(lambda x: jax.device_put(x) if eqx.is_array(x) else x, target)
     random = np.random.default_rng(seed)
     positions, log_likelihoods, log_evidence, least_variance, evaluations = draw_prior(
         target, random, 2 * herd_size
     )
     halves = zip(np.split(positions, 2), np.split(log_likelihoods, 2), strict=True)
-    herds = [Herd(*half, np.array(0.5)) for half in halves]  # type: ignore[arg-type]
+    herds = [Herd(*jax.device_put((*half, np.array(0.5)))) for half in halves]
     power, first_power, kept = 0.0, None, []
     for _ in range(MOST_STAGES):
-        both = np.concatenate([herd.log_likelihoods for herd in herds])
         rise = 0.0
         if power < final_power:
-            rise = float(_next_rise(both, np.array(final_power - power)))
-            weights = np.exp(rise * (both - both.max()))
-            log_evidence += rise * both.max() + math.log(weights.mean())
-            least_variance += weights.var() / weights.mean() ** 2 / len(weights)
+            rising = _next_rise(herds, np.array(final_power - power))
+            rise, gain, variance = jax.device_get(rising).tolist()
+            log_evidence, least_variance = log_evidence + gain, least_variance + variance
             power = final_power if rise >= final_power - power else power + rise
             first_power = first_power or power
         patience = warming if power < final_power else THOROUGH
         for this, guide_rise in ((0, rise), (1, 0.0)):
             key = random.integers(2**32, size=2, dtype=np.uint32)
-            stage = np.array([power, rise, guide_rise, *patience])
-            herds[this], steps = _advance(target, key, herds[this], herds[1 - this], stage)
-            evaluations += int(steps) * herd_size
+            rises = np.array([rise, guide_rise])
+            start = _resample(key, herds[this], herds[1 - this], rises)
+            herds[this], sweeps = _move(target, *start, np.array([power, *patience]))
+            evaluations += int(sweeps) * herd_size
         if power == final_power:
-            kept.append(_pooled(herds))
+            kept.append(tuple(herds))
         assert first_power is not None
         heat = math.log(2 * power / first_power) / math.log(2 * final_power / first_power)
         report(0.7 * heat + 0.3 * len(kept) / rounds)
         if len(kept) == rounds or evaluations > most_evaluations:
             break
     finished = len(kept) == rounds
-    if not finished:
-        kept = [_pooled(herds)] * rounds
-    positions, log_likelihoods = (np.stack(part, axis=1) for part in zip(*kept, strict=True))
+    pooled = map(_pooled, kept if finished else [tuple(herds)] * rounds)
+    positions, log_likelihoods = (np.stack(part, axis=1) for part in zip(*pooled, strict=True))
     positions = positions.reshape(-1, target.dimension)
     return Run(
         positions, log_likelihoods.ravel(), log_evidence, least_variance, evaluations, finished
     )
 
 
-def _pooled(herds: list[Herd]) -> tuple[np.ndarray, np.ndarray]:
+def _pooled(herds: tuple[Herd, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The positions and log-likelihoods of both herds."""
     return jax.tree.map(lambda *parts: np.concatenate(parts), *(herd[:2] for herd in herds))
 
@@ -172,29 +173,35 @@ def _evaluate(target: Target, positions: Array) -> Weighed:
 
 
 @compiled
-def _next_rise(log_likelihoods: Array, most: Array) -> Array:
-    centred = log_likelihoods - log_likelihoods.max()
+def _next_rise(herds: list[Herd], most: Array) -> Array:
+    """The rise in power, what it adds to the log evidence, and the least variance of that."""
+    both = jnp.concatenate([herd.log_likelihoods for herd in herds])
+    centred = both - both.max()
     # The solver bisects a hundred times at most, so start it near the answer.
     most = jnp.minimum(most, 1e3 / -jnp.median(centred).clip(max=-1e-300))
-    return ess.ess_solver(lambda x: x, centred, KEPT_SHARE, most, solver.dichotomy)
+    rise = ess.ess_solver(lambda x: x, centred, KEPT_SHARE, most, solver.dichotomy)
+    weights = jnp.exp(rise * centred)
+    gain = rise * both.max() + jnp.log(weights.mean())
+    return jnp.stack([rise, gain, weights.var() / weights.mean() ** 2 / len(weights)])
+
+
+# This knows no target, so all problems of one size share its compilation.
+@compiled
+def _resample(key: Array, herd: Herd, guide: Herd, rises: Array) -> tuple[Array, Herd, Proposal]:
+    """A key for the moves, `herd` after its rise in power, and a proposal fitted to `guide`."""
+    learn_key, step_key = jax.random.split(jax.random.wrap_key_data(key))
+    move_key, resample_key = jax.random.split(step_key)
+    weights = jax.nn.softmax(rises[0] * herd.log_likelihoods)
+    chosen = resampling.systematic(resample_key, weights, len(weights))
+    herd = Herd(herd.positions[chosen], herd.log_likelihoods[chosen], herd.step)
+    guide_weights = jax.nn.softmax(rises[1] * guide.log_likelihoods)
+    proposal = learn_proposal(learn_key, herd.positions, guide.positions, guide_weights)
+    return jax.random.split(move_key)[0], herd, proposal
 
 
 @compiled
-def _advance(
-    target: Target, key: Array, herd: Herd, guide: Herd, stage: Array
+def _move(
+    target: Target, key: Array, herd: Herd, proposal: Proposal, stage: Array
 ) -> tuple[Herd, Array]:
-    """Resample `herd` for a rise in power, and move it with a mixture fitted to `guide`."""
-    power, rise, guide_rise, *patience = stage
-    learn_key, step_key = jax.random.split(jax.random.wrap_key_data(key))
-    guide_weights = jax.nn.softmax(guide_rise * guide.log_likelihoods)
-
-    def update(keys: Array, particles: tuple[Array, Array], step: Array) -> tuple[tuple, tuple]:
-        proposal = learn_proposal(learn_key, particles[0], guide.positions, guide_weights)
-        start = Herd(*particles, step)
-        moved, sweeps = mix(keys[0], target, power, start, *proposal, Patience(*patience))
-        return moved[:2], (moved.step, sweeps)
-
-    state = base.SMCState(herd[:2], jax.nn.softmax(rise * herd.log_likelihoods), herd.step)
-    state, info = base.step(step_key, state, update, lambda x: 0 * x[1], resampling.systematic)
-    (positions, log_likelihoods), (step, sweeps) = state.particles, info.update_info
-    return Herd(positions, log_likelihoods, step), sweeps
+    power, *patience = stage
+    return mix(key, target, power, herd, *proposal, Patience(*patience))

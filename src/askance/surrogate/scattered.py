@@ -15,7 +15,7 @@ from jax import Array
 from askance.compilation import stored
 from askance.surrogate.alignment import combine
 from askance.surrogate.compression import principal
-from askance.surrogate.emulator import Emulator, Looked, Project
+from askance.surrogate.emulator import Emulator, Looked, Project, middle
 from askance.surrogate.features import Features
 from askance.surrogate.lookup import along_knots, cell_corners
 from askance.surrogate.network import Weights, layer, stack
@@ -63,7 +63,7 @@ class ScatteredEmulator(Emulator):
 
     def bind(self, outer: Mapping[str, Sequence[float]], project: Project) -> "_Lookup":
         projections = list(itertools.product(*outer.values()))
-        chosen = {projections[i] for i in (0, len(projections) // 2, -1)}
+        chosen = {projections[0], middle(outer.values()), projections[-1]}
         means, doubts, variances = (
             np.concatenate(x, axis=1)
             for x in zip(*(self._parts(*project(*each)) for each in sorted(chosen)), strict=True)
