@@ -1,4 +1,4 @@
-"""Full disks, failed figures, stale checkpoints, and other faults that docs/faults.md lists."""
+"""Full disks, failed figures, stale checkpoints, and other faults that docs/validation.md lists."""
 
 import pickle
 import shutil
