@@ -45,11 +45,12 @@ ONLY_PARSED = {
         "mkdir -p ~/.config/dask": "writes keys in the reader's home",
         "from dask_jobqueue": "needs Slurm or HTCondor",
     },
+    "docs/migrating.md": {"# In place of bilby": "one line of a script; see run/test_bilby.py"},
     "docs/photometry.md": {'python -c "import sncosmo': "downloads a band"},
     "docs/waveforms.md": {"model: xphm.py": "needs ripple, and minutes to compile"},
 }
-# Blocks that are not programs: formulas, tables of data, a prior file and one changed line.
-NOT_CODE = {"text", "ini", "diff"}
+# Blocks that are not programs: formulas, tables of data, and a prior file that a run file reads.
+NOT_CODE = {"text", "ini"}
 
 # What an example of a few keys is added to.
 LIGHT_CURVE = {
@@ -108,13 +109,14 @@ def readers_files(tmp_path_factory):
         "kilonova.dat": nmma,
         "infrared.csv": "mjd,band,mag,mag_error\n57984,J,17.0,0.1\n",
         "ztf.csv": "mjd,band,mag,mag_error\n57984,g,18.6,0.1\n57984,r,18.2,0.1\n",
-        "xrt.qdp": "READ TERR 1 2\n21600 9 -9 2e-12 5e-13 -3e-13\n",
+        "xrt.qdp": "READ TERR 1 2\n!Time T_+ve T_-ve Flux Fluxpos Fluxneg\n"
+        "21600 9 -9 2e-12 5e-13 -3e-13\n",
         "afterglow.dat": "57999 radio-3GHz 20.7 0.3\n58090 X-ray-1keV 30.5 0.3\n",
         "filters/wide.dat": "4000 0\n4100 0.9\n7000 0.9\n7100 0\n",
         "bare.csv": "mjd,band,mag,mag_error,magsys\n"
         + "".join(f"57984,{band},18.5,0.1,AB\n" for band in ("g", "R", "wide")),
         "H1_psd.txt": "".join(f"{f} {x}\n" for f, x in zip(frequency, psd, strict=True)),
-        **{f"{name}_envelope.txt": envelope for name in ("H1", "L1", "V1")},
+        **{f"{name}_envelope.txt": envelope for name in ("H1", "L1")},
         **{file_name(x): x for page in PAGES for _, x in blocks(page) if file_name(x)},
     }
     (folder / "filters").mkdir()
