@@ -109,8 +109,8 @@ def readers_files(tmp_path_factory):
         "kilonova.dat": nmma,
         "infrared.csv": "mjd,band,mag,mag_error\n57984,J,17.0,0.1\n",
         "ztf.csv": "mjd,band,mag,mag_error\n57984,g,18.6,0.1\n57984,r,18.2,0.1\n",
-        "xrt.qdp": "READ TERR 1 2\n!Time T_+ve T_-ve Flux Fluxpos Fluxneg\n"
-        "21600 9 -9 2e-12 5e-13 -3e-13\n",
+        "xrt.qdp": "! PC data\n!Time\tT_+ve\tT_-ve\tFlux\tFluxpos\tFluxneg\n"
+        "21600\t9\t-9\t2e-12\t5e-13\t-3e-13\n",
         "afterglow.dat": "57999 radio-3GHz 20.7 0.3\n58090 X-ray-1keV 30.5 0.3\n",
         "filters/wide.dat": "4000 0\n4100 0.9\n7000 0.9\n7100 0\n",
         "bare.csv": "mjd,band,mag,mag_error,magsys\n"
@@ -201,7 +201,7 @@ def run_yaml(block, page):
         path.write_text(yaml.safe_dump(whole))
         if keys.keys() == {"photometry"}:
             path.write_text(yaml.safe_dump({"photometry": whole["photometry"]}))
-            assert "\n" in describe_file(path, as_csv=True)
+            assert describe_file(path, as_csv=True).count("\n") > 3
             return
     if "coverage" in keys:
         load_campaign(path)
@@ -209,6 +209,10 @@ def run_yaml(block, page):
         assert f"askance simulate {path}" in text_of(page), "only `simulate` can check this one"
         return
     assert askance.load_run(path).priors.sampled
+
+
+def commands(block):
+    return [x for x in block.replace("\\\n", " ").splitlines() if shlex.split(x, comments=True)]
 
 
 def run_command(line):
@@ -286,7 +290,7 @@ def test_examples(page, readers_files, tmp_path, monkeypatch, request):
             with monkeypatch.context() as patch:
                 # A strain run's data, priors and errors are checked before its costly search.
                 patch.setattr("askance.gw.problem._find_signal", stop)
-                for part in [block] if language == "yaml" else block.splitlines():
+                for part in [block] if language == "yaml" else commands(block):
                     with suppress(Loaded):
                         run_yaml(part, page) if language == "yaml" else run_command(part)
     assert not unused
