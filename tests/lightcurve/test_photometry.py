@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askance.errors import InputError
-from askance.lightcurve.photometry import Photometry, to_mjd
+from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.photometry_file import read_photometry
+from askance.lightcurve.photometry_times import to_mjd
 
 NAN = np.nan
 

@@ -207,6 +207,7 @@ def test_a_held_out_simulation_is_not_in_its_model(tmp_path):
         (CONSTANT, {"log10_mass": -2}, "truth.log10_mass: the run takes no such"),
         (CONSTANT, {"log10_mej": 0}, "outside its prior"),
         (CONSTANT, {"model": "gaussian_jet"}, "it needs inclination_EM"),
+        (CONSTANT, {"snr": 20}, "truth.snr: this key is for strain"),
         (CONSTANT, {"simulations": "more.h5"}, "give the model's `training`"),
     ],
 )
@@ -220,6 +221,13 @@ def test_a_free_sigma_that_groups_would_replace_is_refused(tmp_path):
     source = experiment(tmp_path, CONSTANT, systematics={"collective": group})
     with pytest.raises(askance.InputError, match="would replace sys_err"):
         source.trial(0, 0, {"priors": {"sys_err": "Uniform(0, 1)"}})
+
+
+def test_a_free_sigma_that_groups_set_aside_does_not_come_back(tmp_path):
+    group = {"time_nodes": 1, "prior": "Uniform(0.05, 0.2)"}
+    priors = NEARBY | {"sys_err": "Uniform(0, 1)"}
+    source = experiment(tmp_path, CONSTANT, priors=priors, systematics={"collective": group})
+    assert "sys_err" not in source.trial(0, 0, {"systematics": 0}).problem.priors.sampled
 
 
 def test_a_fit_refuses_what_only_a_simulation_reads(tmp_path):

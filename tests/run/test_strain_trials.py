@@ -123,6 +123,35 @@ def test_the_files_hold_trial_0_of_any_setting(loud, trial, tmp_path, monkeypatc
     assert rounded == rounded_up(rounded) and 0.7 * plain < rounded <= rounded_up(plain)
 
 
+def test_a_settings_systematics_replace_a_free_size(tmp_path):
+    made = experiment(tmp_path, POINT, priors=PRIORS | {"sys_err": "Uniform(0, 0.2)"})
+    assert "sys_err" in made.nature.priors.sampled
+    settings = made.settings({"systematics": 0})
+    assert settings["systematics"] == 0 and settings["priors"] == PRIORS
+    with pytest.raises(InputError, match="would replace sys_err"):
+        made.settings({"systematics": SYSTEMATICS, "priors": {"sys_err": 0.1}})
+
+
+def test_the_written_run_keeps_a_prior_file(tmp_path):
+    (tmp_path / "own.prior").write_text("chirp_mass = Uniform(12, 32)")
+    experiment(tmp_path, POINT, priors={"file": "own.prior"}).write(0, tmp_path / "out")
+    named = read_run_file(tmp_path / "out/run.yaml").priors["file"]
+    assert (tmp_path / "out" / named).samefile(tmp_path / "own.prior")
+
+
+def test_a_full_disk_is_named(loud, tmp_path):
+    resource = pytest.importorskip("resource")
+    loud.simulate(3, 0)
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, before[1]))
+    try:
+        with pytest.raises(InputError, match=r"simulated_H1\.hdf5: File too large\. Make room"):
+            loud.write(3, tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_long_signals_loudness_comes_back(tmp_path):
     """Its higher modes enter the band long before the files begin."""
     point = POINT | {"chirp_mass": 12.0, "mass_ratio": 0.2}

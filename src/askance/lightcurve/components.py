@@ -1,6 +1,5 @@
 """Models whose fluxes add."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -17,10 +16,10 @@ from askance.inference.parameters import Ranges, evaluate
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band
 from askance.lightcurve.model import BoundModel, LightCurveModel, Reach, Rows
+from askance.lightcurve.photometry import LOG_FLUX_PER_MAGNITUDE
 from askance.lightcurve.simulations.library import VIEWING_ANGLE
 
 T = TypeVar("T")
-LOG_FLUX_PER_MAGNITUDE = -0.4 * math.log(10)
 _NEGLIGIBLE = 5.0  # magnitudes below the brightest component
 
 

@@ -10,14 +10,10 @@ import numpy as np
 from jax import Array
 
 from askance.gaussian import Diagonal, LowRankUpdate, Prediction, log_probability_positive
-from askance.lightcurve.components import LOG_FLUX_PER_MAGNITUDE
 from askance.lightcurve.correlation import Correlation
 from askance.lightcurve.model import BoundModel, is_dark
-from askance.lightcurve.photometry import MICROJANSKY_ZERO_POINT, Photometry
+from askance.lightcurve.photometry import LOG_FLUX_PER_MAGNITUDE, MICROJANSKY_ZERO_POINT, Photometry
 from askance.lightcurve.systematics import Sigma
-
-# With no error of any kind a limit is a step; this keeps that defined.
-_LEAST_VARIANCE = 1e-20
 
 
 def by_kind(data: Photometry) -> Photometry:
@@ -71,10 +67,6 @@ class PhotometryLikelihood(eqx.Module):
         """`detection_limit` has one entry for each row, infinite for none."""
         is_magnitude = ~data.is_flux & ~data.is_limit
         truncated = np.flatnonzero(is_magnitude & np.isfinite(detection_limit))
-        limit_noise = np.nan_to_num(1 / (LOG_FLUX_PER_MAGNITUDE * data.limit_sigma))
-        noise = np.select(
-            [is_magnitude, data.is_flux], [data.mag_error, data.flux_error_ujy], limit_noise
-        )
         shapes = jax.eval_shape(lambda x: _in_form(model(x), form), example)
         return cls(
             model=model,
@@ -84,8 +76,8 @@ class PhotometryLikelihood(eqx.Module):
             magnitudes=int(is_magnitude.sum()),
             measurements=int((~data.is_limit).sum()),
             truncated=tuple(truncated.tolist()),
-            observed=jnp.asarray(np.where(data.is_flux, data.flux_ujy, data.mag)),
-            noise_variance=jnp.asarray(noise**2 + _LEAST_VARIANCE * ~data.is_flux),
+            observed=jnp.asarray(data.values),
+            noise_variance=jnp.asarray(data.noise_variance),
             detection_limit=jnp.asarray(detection_limit[truncated]),
             error_scale=jnp.asarray(np.float64(inflate)),
             systematics_scale=jnp.asarray(np.float64(1)),

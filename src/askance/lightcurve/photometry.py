@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -10,20 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from askance.errors import InputError, suggest
-from askance.lightcurve.photometry_checks import PLACEHOLDER_MAG, PLACEHOLDER_MAG_ERROR, check_rows
-from askance.lightcurve.photometry_times import to_mjd
+from askance.lightcurve.photometry_checks import check_rows
 from askance.lightcurve.repeats import with_repeats_settled
 from askance.text_table import name_lines
 
-__all__ = [
-    "MICROJANSKY_ZERO_POINT",
-    "PLACEHOLDER_MAG",
-    "PLACEHOLDER_MAG_ERROR",
-    "Photometry",
-    "to_mjd",
-]
-
 MICROJANSKY_ZERO_POINT = 23.9
+LOG_FLUX_PER_MAGNITUDE = -0.4 * math.log(10)
+# With no error of any kind a limit is a step; this keeps that defined.
+_LEAST_VARIANCE = 1e-20
 # A spreadsheet would run such text as a formula; a leading apostrophe prevents that. In many
 # countries it also starts a cell at a semicolon.
 FORMULA = re.compile(r"""(?:^|(?<=;))(?=['" ]*[-=+@])""")
@@ -66,6 +61,19 @@ class Photometry:
     @property
     def is_flux(self) -> np.ndarray:
         return ~np.isnan(self.flux_ujy)
+
+    @property
+    def values(self) -> np.ndarray:
+        """Each row in its own unit: a flux, a magnitude or a limiting magnitude."""
+        return np.where(self.is_flux, self.flux_ujy, self.mag)
+
+    @property
+    def noise_variance(self) -> np.ndarray:
+        """Of `values`. A limit's follows from its significance, and without one is all but 0."""
+        at_limit = np.nan_to_num(1 / (LOG_FLUX_PER_MAGNITUDE * self.limit_sigma))
+        kinds = [self.is_flux, self.is_limit]
+        noise = np.select(kinds, [self.flux_error_ujy, at_limit], self.mag_error)
+        return noise**2 + _LEAST_VARIANCE * ~self.is_flux
 
     def __len__(self) -> int:
         return len(self.mjd)

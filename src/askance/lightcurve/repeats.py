@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def _repeated(data: "Photometry", across_sources: bool) -> np.ndarray:
     """The rows with the time, band, value and error of an earlier one."""
-    value = np.where(data.is_flux, data.flux_ujy, data.mag)
+    value = data.values
     is_repeat = np.zeros(len(data), bool)
     # Sorting one number is far quicker than sorting rows, and clears most of them.
     mixed = data.mjd.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + value.view(np.uint64)

@@ -24,7 +24,8 @@ from askance.inference.parameters import check_domain, evaluate
 from askance.precision import in_float64
 
 _LEAST_TAPER = 0.05  # seconds
-_PLACE = ("luminosity_distance", "ra", "dec", "psi", "geocent_time")
+# What the detectors' response reads, whatever the waveform.
+PLACE = ("luminosity_distance", "ra", "dec", "psi", "geocent_time")
 ORIGINS = _NO_DATA, _NO_NOISE, _ADDED = (
     Finding("warning", "There are no data: the strain is zero, with neither signal nor noise."),
     Finding("warning", "These are not real data: the strain is a simulated signal, with no noise."),
@@ -83,7 +84,7 @@ def model_strain(
         else:
             model = FunctionWaveform.of(model, list(offered))
             own, domain = model.parameters, {}
-    read = list(dict.fromkeys([*own, *_PLACE]))
+    read = list(dict.fromkeys([*own, *PLACE]))
     if missing := [name for name in read if name not in offered]:
         raise InputError(f"truth: no value was given for {', '.join(missing)}.")
     end = segment.trigger_time + segment.start + segment.duration

@@ -86,13 +86,12 @@ def _training_spec(path: Path) -> str:
     if not (isinstance(spec, LightCurveSpec) and spec.simulations):
         return f"{path}: a spec for training {kind}, whose keys are in order. Nothing was run."
     from askance.lightcurve.spectral.colours import colours_of
-    from askance.parallel import Pool
     from askance.report.text import finding_lines, table
     from askance.run.train.light_curves.sources import library_of
     from askance.run.train.simulator import Job
 
     with located(path):
-        library, findings = library_of(spec, Job(path.parent, Path(), Pool(0), print))
+        library, findings = library_of(spec, Job(path.parent))
     axes = {**dict(zip(library.names, library.parameters.T, strict=True)), "days": library.times}
     rows = [(k, f"{len(set(x))} values, {x.min():.6g} to {x.max():.6g}") for k, x in axes.items()]
     rows.append(("spectrum", colours_of(library).describe()))

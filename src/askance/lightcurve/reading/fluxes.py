@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from askance.errors import InputError
 from askance.lightcurve.bands import x_ray_width
-from askance.lightcurve.photometry import PLACEHOLDER_MAG, to_flux
+from askance.lightcurve.photometry import to_flux
+from askance.lightcurve.photometry_checks import PLACEHOLDER_MAG
 from askance.lightcurve.reading.band_column import RowBands
 from askance.lightcurve.reading.sheet import Sheet
 from askance.lightcurve.reading.units import flux_unit, stated_unit

@@ -5,11 +5,8 @@ import re
 import numpy as np
 
 from askance.errors import InputError
-from askance.lightcurve.photometry import (
-    PLACEHOLDER_MAG,
-    PLACEHOLDER_MAG_ERROR,
-    to_magnitude,
-)
+from askance.lightcurve.photometry import to_magnitude
+from askance.lightcurve.photometry_checks import PLACEHOLDER_MAG, PLACEHOLDER_MAG_ERROR
 from askance.lightcurve.reading import limits
 from askance.lightcurve.reading.band_column import RowBands
 from askance.lightcurve.reading.fluxes import flux_scales

@@ -41,7 +41,7 @@ class Training:
     def __init__(
         self, library: Library, about: Mapping[str, Any], saturating: Sequence[str] = ()
     ) -> None:
-        self.library, self.design = library, _design(library, saturating)
+        self.library, self.design = library, design_of(library, saturating)
         self.cleaner = Cleaner.of(library, about["time_range"])
         self.judge = Judge(library, self.cleaner)
         sample = library.read(self.design.sample(min(100, 4 * self.cleaner.block)))
@@ -117,7 +117,7 @@ class Training:
         return self.judge.test(SpectralModel(self.surrogate(fitted)), rows)
 
 
-def _design(library: Library, saturating: Sequence[str]) -> Design:
+def design_of(library: Library, saturating: Sequence[str]) -> Design:
     for name in saturating:
         if name not in library.names:
             raise InputError(f"saturating: there is no {name!r}. {suggest(name, library.names)}")

@@ -30,12 +30,15 @@ _TOWARDS_FACES = 0.3
 
 
 class Job(NamedTuple):
-    """Paths in a spec are relative to `folder`. `runs` keeps what a simulator returned."""
+    """Paths in a spec are relative to `folder`, which is all that reading files needs.
+
+    `runs` keeps what a simulator returned.
+    """
 
     folder: Path
-    runs: Path
-    pool: Pool
-    say: Callable[[str], None]
+    runs: Path = Path()
+    pool: Pool = Pool(0)
+    say: Callable[[str], None] = lambda text: None
 
 
 class Simulated(NamedTuple):

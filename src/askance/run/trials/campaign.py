@@ -64,7 +64,8 @@ def coverage(
         parcel = Parcel.of(files.values())
         families = [source.family(seed, index) for index in range(trials)]
     described = {key: value for key, value in read_yaml(path).items() if key != "coverage"}
-    checksums = {name: dict(parcel.files)[file.absolute()] for name, file in files.items()}
+    by_path = dict(parcel.files)
+    checksums = {name: by_path[file.absolute()] for name, file in files.items()}
     named = {file.absolute() for file in files.values()}
     checksums |= {os.path.relpath(x, home): own for x, own in parcel.files if x not in named}
     plan = Plan(os.urandom(8).hex(), described, home, Path.home(), parcel, seed, settings)

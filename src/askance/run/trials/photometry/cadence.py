@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from askance.errors import InputError
-from askance.lightcurve.components import LOG_FLUX_PER_MAGNITUDE
-from askance.lightcurve.photometry import PLACEHOLDER_MAG_ERROR, Photometry, to_flux
+from askance.lightcurve.photometry import LOG_FLUX_PER_MAGNITUDE, Photometry, to_flux
+from askance.lightcurve.photometry_checks import PLACEHOLDER_MAG_ERROR
 from askance.lightcurve.problem import MOST_ROWS
 from askance.run.schema import Section
 

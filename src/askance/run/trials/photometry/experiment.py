@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from askance.errors import InputError, located, suggest
+from askance.errors import InputError, located
+from askance.files import write_whole
 from askance.gaussian import Prediction
 from askance.inference.findings import Finding, count
 from askance.inference.model_error import ModelError
@@ -15,25 +16,26 @@ from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit
 from askance.lightcurve.catalogue import BUILT_IN, load_model
 from askance.lightcurve.likelihood import PhotometryLikelihood
-from askance.lightcurve.photometry import Photometry, to_mjd
+from askance.lightcurve.photometry import Photometry
+from askance.lightcurve.photometry_times import to_mjd
 from askance.lightcurve.selection import Spellings, detection_limits
+from askance.lightcurve.spectral.model import SpectralModel
 from askance.lightcurve.systematics import FREE_SIGMA_NAMES
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
-from askance.run.loading import existing_file, fit_settings, section_problem
+from askance.run.loading import section_problem
 from askance.run.photometry_files import section_photometry
 from askance.run.schema import RunFile, validated
-from askance.run.trials.experiment import Experiment, Trial
+from askance.run.trials.experiment import Experiment, Trial, Written
 from askance.run.trials.photometry.cadence import ERROR_FLOOR, Cadence, Survey
 from askance.run.trials.photometry.draws import draw_point
 from askance.run.trials.photometry.padding import PaddedTerm
 from askance.run.trials.photometry.sources import source_of
 from askance.run.trials.photometry.truths import distortion
-from askance.run.trials.photometry.writing import write_run
-from askance.run.trials.settings import SETTING_KEYS
 
 # Keeps the data apart from the random numbers of a sampler with the same seed.
 _STREAM = 170817
+_DATA, _MODEL = "photometry.csv", "model.h5"
 
 
 class Simulated(NamedTuple):
@@ -46,11 +48,12 @@ class Simulated(NamedTuple):
 
 
 class PhotometryExperiment(Experiment):
+    built_in, free_sizes = BUILT_IN, FREE_SIGMA_NAMES
+
     @in_float64
     def __init__(self, run: RunFile, folder: Path) -> None:
         super().__init__(run, folder)
         assert run.photometry
-        self._files: dict[str, Path] = {}
         self._problems: dict[tuple[Hashable, str], Problem] = {}
         self._last: tuple[tuple[int, int], Simulated] | None = None
         # What a detection limit hides becomes an upper limit, so no density is truncated.
@@ -76,14 +79,9 @@ class PhotometryExperiment(Experiment):
         self.source = source_of(run.truth, folder, self._base, self.cadence.depth)
 
     def files(self) -> dict[str, Path]:
-        truth = self.run.truth
-        for model in (self.run.model, truth.get("model", {})):
-            for entry in model.values() if isinstance(model, Mapping) else [model]:
-                if entry not in BUILT_IN:
-                    self._find(entry.rpartition(":")[0] if ".py:" in entry else entry)
-        if "training" in truth:
-            self._find(truth["training"])
-        return self._files | self.source.truths.files()
+        if "training" in self.run.truth:
+            self._find(self.run.truth["training"])
+        return super().files() | self.source.truths.files()
 
     @in_float64
     def describe(self) -> str:
@@ -135,7 +133,7 @@ class PhotometryExperiment(Experiment):
     def unpadded(self, seed: int, index: int) -> Trial:
         """A trial with the run's own settings, as an ordinary problem that a report can show."""
         data, kept, point, family = self.simulate(seed, index)
-        settings, from_files = fit_settings(self.run, self._find)
+        settings, from_files = self._fit_settings({})
         curves = self._curves(data.select(kept))
         section = self._section.model_copy(
             update={"bands": None, "band_names": None, "band_curves": curves}
@@ -145,21 +143,6 @@ class PhotometryExperiment(Experiment):
             section, data.select(kept), model, self._find, settings | {"file_priors": from_files}
         )
         return Trial(problem, self._truth(self._base, point))
-
-    @in_float64
-    def write(self, seed: int, out: Path) -> None:
-        data, kept, point, family = self.simulate(seed, 0)
-        write_run(
-            out,
-            self.run,
-            self.folder,
-            data.select(kept),
-            self._term.trigger_mjd,
-            self._curves(data.select(kept)),
-            self.source.truths.model(family),
-            self._truth(self._base, point),
-            " ".join([self.describe(), *_left_out(kept), f"The seed is {seed}."]),
-        )
 
     @in_float64
     def simulate(self, seed: int, index: int) -> Simulated:
@@ -185,9 +168,25 @@ class PhotometryExperiment(Experiment):
         self._last = (seed, index), Simulated(data, kept, point, case.family)
         return self._last[1]
 
-    def _find(self, name: str) -> Path:
-        self._files[str(name)] = existing_file(self.folder, name)
-        return self._files[str(name)]
+    @in_float64
+    def _write_data(self, seed: int, out: Path) -> Written:
+        data, kept, point, family = self.simulate(seed, 0)
+        if ((data := data.select(kept)).mag <= 0).any():
+            raise InputError("truth: the source is brighter than magnitude 0. Check its distance.")
+        write_whole(out / _DATA, data.to_csv())
+        section: dict[str, Any] = {"file": _DATA, "trigger_time": float(self._term.trigger_mjd)}
+        if self._section.time_range:
+            section["time_range"] = self._section.time_range
+        if curves := self._curves(data):
+            section["band_curves"] = {name: self._whole(x) for name, x in curves.items()}
+        keys: dict[str, Any] = {"photometry": section}
+        if isinstance(held_out := self.source.truths.model(family), SpectralModel):
+            held_out.surrogate.save(out / _MODEL, {})
+            keys["model"] = _MODEL
+        return Written(keys, self._truth(self._base, point), _left_out(kept))
+
+    def _sizes(self) -> tuple[str, ...]:
+        return self._term.systematics.parameters
 
     def _curves(self, data: Photometry) -> dict[str, str]:
         """Those that `data` use, under the names that they have there."""
@@ -213,28 +212,14 @@ class PhotometryExperiment(Experiment):
         """The fit that `setting` asks for, on every row of the cadence."""
         if (key := (family, repr(setting))) in self._problems:
             return self._problems[key]
-        for name in setting:
-            if name not in SETTING_KEYS:
-                raise InputError(f"a setting has no key {name!r}. {suggest(name, SETTING_KEYS)}")
-        # Otherwise a prior for `sys_err` would win over the setting's systematics.
-        replaced = self._term.systematics.parameters if "systematics" in setting else ()
-        priors = {name: x for name, x in self.run.priors.items() if name not in replaced}
-        changes = {**setting, "priors": priors | dict(setting.get("priors", {}))}
-        settings, from_files = fit_settings(self.run.model_copy(update=changes), self._find)
-        settings["file_priors"] = {k: x for k, x in from_files.items() if k not in replaced}
+        settings, from_files = self._fit_settings(setting)
+        settings["file_priors"] = from_files
         with located("model_error"):
             # The best fit is each trial's own.
             if (error := ModelError.of(settings["model_error"])).frozen is True:
                 settings["model_error"] = replace(error, frozen=False)
         model = (None if family is None else self.source.truths.model(family)) or self._model
         problem = section_problem(self._section, self._table, model, self._find, settings)
-        if isinstance(settings["systematics"], Mapping) and (
-            free := [x for x in setting.get("priors", {}) if x in FREE_SIGMA_NAMES]
-        ):
-            raise InputError(
-                f"the groups of systematics would replace {free[0]}. Add `systematics: 0` beside "
-                "this setting's priors."
-            )
         self._problems = {k: x for k, x in self._problems.items() if k[0] in (None, family)}
         self._problems[key] = problem
         return problem

@@ -19,7 +19,7 @@ from askance.lightcurve.simulations.formats import matching_paths
 from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.assessment import ABOVE_FLOOR
 from askance.lightcurve.spectral.cleaning import Cleaner
-from askance.parallel import Pool
+from askance.lightcurve.spectral.training import design_of
 from askance.run.train.light_curves.sources import library_of
 from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.light_curves.training import training_of
@@ -132,7 +132,7 @@ class StoredTruths(Truths):
         return exact(np.select([days <= 0, is_unknown], [NO_FLUX, np.nan], magnitudes))
 
     def _read(self, spec: LightCurveSpec, folder: Path) -> Library:
-        return library_of(spec, Job(folder, folder, Pool(0, None), lambda text: None))[0]
+        return library_of(spec, Job(folder))[0]
 
     @cached_property
     def _trained(self) -> Library:
@@ -152,7 +152,7 @@ class StoredTruths(Truths):
 
     @cached_property
     def _design(self) -> Design:
-        return training_of(self._spec, self._library).design
+        return design_of(self._library, self._spec.saturating)
 
     @cached_property
     def _folds(self) -> dict[Hashable, np.ndarray]:

@@ -24,13 +24,11 @@ from askance.lightcurve.model import BoundModel, Rows
 from askance.lightcurve.photometry import Photometry, to_flux
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
-from askance.run.trials.photometry.cadence import UNIT_ERROR
 
 EMPTY = -1
 # With this variance a residual of 0 has a density of 1, and a limit this bright always holds.
 _EMPTY_VARIANCE, _EMPTY_LIMIT = 1 / (2 * math.pi), -10.0
 _EMPTY_FLUX = float(to_flux(np.zeros(())))
-_LEAST_VARIANCE = 1e-20
 # A limit costs more than a detection, so a long light curve with few has a second, smaller shape.
 _FEW_LIMITS = 64
 
@@ -121,12 +119,8 @@ def _likelihood(
         np.moveaxis(taken, axis, 0)[is_empty] = 0
         return taken
 
-    at_limit = np.nan_to_num(UNIT_ERROR / data.limit_sigma)
-    noise = np.select(
-        [data.is_flux, data.is_limit], [data.flux_error_ujy, at_limit], data.mag_error
-    )
-    variance = placed(noise**2 + _LEAST_VARIANCE * ~data.is_flux) + _EMPTY_VARIANCE * is_empty
-    observed = placed(np.where(data.is_flux, data.flux_ujy, data.mag))
+    variance = placed(data.noise_variance) + _EMPTY_VARIANCE * is_empty
+    observed = placed(data.values)
     observed += is_empty * np.repeat([0, _EMPTY_FLUX, _EMPTY_LIMIT], sizes)
     return replace(
         whole,

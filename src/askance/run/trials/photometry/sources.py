@@ -13,16 +13,16 @@ from askance.inference.problem import Problem
 from askance.lightcurve import observer
 from askance.lightcurve.catalogue import load_model
 from askance.lightcurve.term import PhotometryTerm
-from askance.run.loading import SIMULATION_KEYS, existing_file
-from askance.run.schema import validated
+from askance.run.loading import existing_file
 from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.spec import AfterglowSpec
+from askance.run.training import read_spec
 from askance.run.trials.photometry.draws import within_priors
 from askance.run.trials.photometry.held_out import StoredTruths
 from askance.run.trials.photometry.simulators import SimulatorTruths
 from askance.run.trials.photometry.truths import ModelTruths, Truths
+from askance.run.trials.truth_keys import TruthKeys
 from askance.run.truth import Truth
-from askance.run.yaml_file import read_yaml
 
 
 class Source(NamedTuple):
@@ -38,20 +38,13 @@ def source_of(
     """`problem` is the run's, on every row of the cadence."""
     (term,) = problem.terms
     assert isinstance(term, PhotometryTerm)
-    if "file" in truth:
-        raise InputError("truth.file: this is for forecasts. To simulate, give a `truth.model`.")
-    if "model" in truth and "training" in truth:
-        raise InputError("truth: give a second `model` or a `training` spec, but not both.")
+    given, is_own, has_systematics = TruthKeys.of(truth, "photometry")
     if "simulations" in truth and "training" not in truth:
         raise InputError("truth.simulations: give the model's `training` too, to read them with.")
-    is_own = "model" not in truth and "training" not in truth
-    if not isinstance(has_systematics := truth.get("systematics", is_own), bool):
-        raise InputError("truth.systematics: give true to draw the run's systematics, or false.")
     with located("truth.distortion"):
         if not 0 <= (distortion := as_number(truth.get("distortion", 0), "its size")) < np.inf:
             raise InputError("give its RMS, as 0 or more magnitudes.")
 
-    given = Truth({k: x for k, x in truth.items() if k not in ("model", *SIMULATION_KEYS)}).point
     priors = problem.priors
     ranges = {name: priors.support(name) for name in (*priors.sampled, *priors.fixed)}
     ranges |= term.ranges
@@ -101,12 +94,9 @@ def _from_training(
     name, separate = str(truth["training"]), truth.get("simulations")
     with located("truth.training"):
         path = existing_file(folder, name)
-        settings = {"name": path.stem} | read_yaml(path)
-        spec: AfterglowSpec | LightCurveSpec
-        if settings.get("kind") == "afterglow":
-            spec = validated(AfterglowSpec, settings, path)
-        else:
-            spec = validated(LightCurveSpec, settings, path)
+        spec = read_spec(path, path.stem)[1]
+        if not isinstance(spec, AfterglowSpec | LightCurveSpec):
+            raise InputError(f"{path} is for waveforms, and photometry needs light curves.")
         if isinstance(spec, AfterglowSpec) or spec.simulator:
             if separate is not None:
                 raise InputError("`truth.simulations` needs a spec of files, not of a simulator.")

@@ -17,12 +17,10 @@ from askance.gw.waveform.training.examples import example_of
 from askance.gw.waveform.training.simulation import Run, Simulation
 from askance.inference.parameters import is_within
 from askance.inference.priors import Priors
-from askance.parallel import Pool
-from askance.run.schema import validated
 from askance.run.train.simulator import Job, Simulator
 from askance.run.train.waveforms.runs import call_simulator
 from askance.run.train.waveforms.spec import WaveformSpec
-from askance.run.yaml_file import read_yaml
+from askance.run.training import read_spec
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.curve_training import splines
 from askance.surrogate.curves import Curves
@@ -39,13 +37,13 @@ class FreshWaveforms:
 
     @classmethod
     def read(cls, path: Path) -> "FreshWaveforms":
-        settings = read_yaml(path)
-        if settings.get("kind") != "waveforms" or "simulator" not in settings:
+        spec = read_spec(path, path.stem)[1]
+        if not (isinstance(spec, WaveformSpec) and spec.simulator):
             raise InputError(f"{path} must have `kind: waveforms` and a `simulator`, to run anew.")
-        spec = validated(WaveformSpec, {"count": 1} | settings, path)
+        spec = spec.model_copy(update={"count": 1})
         is_base = spec.base not in (None, "none")
         with located(path):
-            simulator = Simulator.of(spec, Job(path.parent, path.parent, Pool(0), print))
+            simulator = Simulator.of(spec, Job(path.parent))
             if missing := [name for name in axes.NAMES if name not in simulator.box]:
                 raise InputError(f"parameters: give {missing[0]} too.")
             reference = load_binary_model(spec.base, path.parent) if is_base else None

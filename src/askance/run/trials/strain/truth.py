@@ -22,18 +22,20 @@ from askance.gw.waveform.function_waveform import FunctionWaveform
 from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.signal import Waveform
 from askance.inference.cosmology import RedshiftFromDistance
+from askance.inference.expressions import as_number
 from askance.inference.model_error import ModelError
 from askance.inference.parameters import is_within
 from askance.inference.priors import Priors
 from askance.inference.user_function import UserFunction
+from askance.run.injection import PLACE
 from askance.run.loading import Finder
 from askance.run.trials.strain.points import DISTANCE, Population
 from askance.run.trials.strain.signal import TrueSignal
 from askance.run.trials.strain.simulator import FreshWaveforms
+from askance.run.trials.truth_keys import TruthKeys
 from askance.run.truth import Truth
 
 Model = BinaryModel | UserFunction
-_PLACE = (DISTANCE, "ra", "dec", "psi", "geocent_time")
 _VIEW = ("chirp_mass", *axes.NAMES, "theta_jn", "phase")
 
 
@@ -47,28 +49,18 @@ class Asked(NamedTuple):
 
     @classmethod
     def of(cls, truth: Mapping[str, Any], folder: Path, find: Finder) -> "Asked":
-        keys = dict(truth)
+        given, _, has_systematics = TruthKeys.of(truth, "strain")
         source: Model | FreshWaveforms | None = None
-        if "file" in keys:
-            raise InputError(
-                "truth.file: simulated data need the true parameters, which a series does not "
-                "tell. Give `truth.model` or `truth.training`."
-            )
-        if stray := [key for key in ("simulations", "distortion") if key in keys]:
-            raise InputError(f"truth.{stray[0]}: this key is for photometry.")
-        if "model" in keys and "training" in keys:
-            raise InputError("truth: give a second `model` or a `training` spec, but not both.")
-        if "model" in keys:
+        if "model" in truth:
             with located("truth.model"):
-                source = load_binary_model(keys.pop("model"), folder)
-        if "training" in keys:
+                source = load_binary_model(truth["model"], folder)
+        if "training" in truth:
             with located("truth.training"):
-                source = FreshWaveforms.read(find(keys.pop("training")))
-        if not isinstance(has_systematics := keys.pop("systematics", source is None), bool):
-            raise InputError("truth.systematics: give true or false. Their size is the run's.")
-        given = dict(Truth(keys).point)
-        if (snr := given.pop("snr", None)) is not None and snr <= 0:
-            raise InputError("truth.snr: it must be above 0.")
+                source = FreshWaveforms.read(find(truth["training"]))
+        with located("truth.snr"):
+            snr = as_number(truth["snr"], "it") if "snr" in truth else None
+            if snr is not None and not 0 < snr < np.inf:
+                raise InputError("it must be above 0, and finite.")
         if snr and DISTANCE in given:
             raise InputError(f"truth.snr: this sets {DISTANCE}. Give one of the two.")
         return cls(given, snr, source, has_systematics)
@@ -172,15 +164,15 @@ class Nature:
                     ),
                     self.segment.frequency,
                 )
-            read = [*waveform.parameters, *_PLACE]
+            read = [*waveform.parameters, *PLACE]
         elif missing := [name for name in _VIEW if name not in offered]:
             raise InputError(f"truth: the true model needs {missing[0]}. Give its value here.")
         elif isinstance(source, FreshWaveforms):
             with located("truth.training"):
                 source.check(priors, given)
-            read = [*_VIEW, *_PLACE, *source.extras]
+            read = [*_VIEW, *PLACE, *source.extras]
         else:
-            waveform, read = source.in_frequency, [*_VIEW, *_PLACE]
+            waveform, read = source.in_frequency, [*_VIEW, *PLACE]
             for name, ends in source.domain.items():
                 reach = (given[name],) * 2 if name in given else priors.support(name)
                 if not is_within(*reach, ends):
