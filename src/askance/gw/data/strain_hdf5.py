@@ -35,7 +35,7 @@ _FLAGS = {
 }
 
 
-def series_in(file: h5py.File) -> dict[str, h5py.Dataset]:
+def _series_in(file: h5py.File) -> dict[str, h5py.Dataset]:
     """The time series in a file, by name."""
     check_contents(file, math.inf)
     if _GWOSC in file:
@@ -51,7 +51,12 @@ def series_in(file: h5py.File) -> dict[str, h5py.Dataset]:
     return found
 
 
-def read_hdf5(
+def holds_strain(path: Path) -> bool:
+    with open_hdf5(path) as file:
+        return bool(_series_in(file))
+
+
+def read(
     path: Path, detector: str | None, channel: str | None, around: tuple[float, float]
 ) -> Strain | None:
     try:
@@ -72,7 +77,7 @@ def _read(
     channel: str | None,
     around: tuple[float, float],
 ) -> Strain | None:
-    series = series_in(file)
+    series = _series_in(file)
     if is_gwosc := _GWOSC in series:
         name = f"{_text(_small(file['meta/Detector']))}:Strain"
         if "strain/GWOSCmeta" in file:

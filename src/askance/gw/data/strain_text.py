@@ -32,7 +32,7 @@ def _open(path: Path) -> IO[str]:
     return opener(path, "rt", encoding="utf-8-sig", errors="replace")
 
 
-def opening(path: Path) -> Opening:
+def _opening(path: Path) -> Opening:
     """What precedes the first row of numbers, and that row."""
     try:
         with _open(path) as file:
@@ -49,7 +49,7 @@ def opening(path: Path) -> Opening:
     )
 
 
-def stated_times(header: list[str]) -> tuple[float, float, float] | None:
+def _stated_times(header: list[str]) -> tuple[float, float, float] | None:
     """The start, duration and sample rate in GWOSC's header."""
     text = "\n".join(header)
     rate = re.search(r"(\d+) samples per second", text)
@@ -57,9 +57,23 @@ def stated_times(header: list[str]) -> tuple[float, float, float] | None:
     return (float(span[1]), float(span[2]), float(rate[1])) if rate and span else None
 
 
-def read_text(path: Path) -> Strain:
-    header, separator, row, width = opening(path)
-    stated = stated_times(header)
+def holds_strain(path: Path) -> bool:
+    header, _, row, _ = _opening(path)
+    is_timed = len(row) == 1 or (len(row) == 2 and row[0] > 1e8)
+    return _stated_times(header) is not None or (is_timed and not abs(row[-1]) > 1e-10)
+
+
+def read(
+    path: Path, detector: str | None, channel: str | None, around: tuple[float, float]
+) -> Strain | None:
+    if channel is not None:
+        raise InputError("is text, which has no channels. Remove it from `strain.channels`.")
+    return _whole(path).between(*around)
+
+
+def _whole(path: Path) -> Strain:
+    header, separator, row, width = _opening(path)
+    stated = _stated_times(header)
     if len(row) > 2 or (len(row) == 1 and not stated):
         raise InputError(
             f"has {len(row)} columns. {_FORMS}" if row[1:] else f"has no times. {_FORMS}"
