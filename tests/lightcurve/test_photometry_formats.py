@@ -468,3 +468,13 @@ def test_damage_never_gives_a_traceback(read, seed=0, count=400):
         assert all(note.isprintable() for note in data.notes)
         accepted += 1
     assert count / 10 < accepted < count / 2
+
+
+def test_unlabelled_seconds_do_not_pass_for_mjds(tmp_path):
+    (path := tmp_path / "night.csv").write_text(
+        "time,band,mag,mag_error\n58100,ps1::g,18,0.1\n64800,ps1::g,18.1,0.1\n"
+    )
+    with pytest.raises(InputError, match=r"line 3: time '64800' has no unit.*time_format"):
+        read_photometry(path, trigger_time=58000)
+    for form, last in (("seconds", 58000.75), ("mjd", 64800)):
+        assert read_photometry(path, trigger_time=58000, time_format=form).mjd[1] == last

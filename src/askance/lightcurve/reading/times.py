@@ -16,6 +16,8 @@ _PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86400}
 _SMALLEST_UNLABELLED_MJD = 50_000.0
 # Beyond these, times are more likely dates, or the clock of a mission, GPS or Unix.
 _LONGEST_DAYS, _LONGEST_SECONDS_TO_FIRST = 30_000.0, 1e8
+# Seconds since a trigger can pass for MJDs, but seldom for those within this many days of it.
+_FURTHEST_UNLABELLED = 3650.0
 _JULIAN = re.compile(r"(?i)(?<![a-z])[hbr]?jd|(?<!modified.)julian")
 _OTHER_ORIGIN = re.compile(r"(?i)(since|after|from|relative to) .{0,30}?(peak|max|discovery)")
 _OTHER_ZONE = re.compile(r"(?i:local)|\b([A-Z]{1,2}[SD]T|[CEW]ET)\b|(UTC?|GMT) ?[-+] ?0?[1-9]")
@@ -58,6 +60,13 @@ def read_times(sheet: Sheet, trigger: float | None) -> tuple[np.ndarray, bool]:
     if form is None:
         is_doubtful = ~is_mjd | (role != "time" and read_heading(column).role != "time")
         sheet.need(is_doubtful, f"does not look like an MJD, and has no unit. {_WHICH}", role)
+        if trigger and not is_doubtful.any():
+            sheet.need(
+                np.abs(values - trigger) > _FURTHEST_UNLABELLED,
+                "has no unit, and as an MJD is over ten years from `photometry.trigger_time`. "
+                f"Check that. {_WHICH}",
+                role,
+            )
         if _JULIAN.search(f"{column} {sheet.descriptions.get(column, '')}"):
             sheet.need(
                 is_mjd,
