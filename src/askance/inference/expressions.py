@@ -130,6 +130,11 @@ class Formula:
         if not self._name_of:
             raise InputError("this names no parameter.")
 
+    @property
+    def names(self) -> frozenset[str]:
+        """The parameters that it reads."""
+        return frozenset(self._name_of.values())
+
     def __call__(self, values: Mapping[str, Any], xp: Any) -> Any:
         """The formula's value, computed with the array library `xp`."""
         variables = {

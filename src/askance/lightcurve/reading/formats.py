@@ -44,7 +44,7 @@ def _swift(file: TextFile, keys: ReadingKeys) -> Sheet:
         raise InputError("has tables with different columns. Keep the light curve alone.")
     text = re.sub(r"(?m)^[ \t]*!", "#", _QDP_COMMAND.sub("", file.text))
     sheet = find_sheet(TextFile(text), keys, ())
-    sheet.kind = "a Swift XRT light curve"
+    sheet.kind, sheet.limit_error = "a Swift XRT light curve", 0.0
     sheet.units[next(iter(sheet.table.columns))] = "s"
     if epoch := _SWIFT_EPOCH.search(sheet.prose):
         try:

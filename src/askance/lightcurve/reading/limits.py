@@ -44,8 +44,7 @@ def marked_errors(sheet: Sheet, role: str, value: np.ndarray, error: np.ndarray)
     """The rows whose error is no error, but says that the value is a limit."""
     marker = sheet.key("limit_error")
     stated = _stated_marker(sheet, role)
-    # Swift gives a limit errors of zero.
-    usual = 0.0 if "flux_error_up" in sheet.roles and sheet.kind.startswith("a Swift") else None
+    usual = sheet.limit_error if "flux_error_up" in sheet.roles else None
     rows = np.isnan(error) if marker == "blank" else np.zeros(len(sheet), bool)
     for number in {marker, stated[0] if stated else None, usual} - {None, "blank"}:
         rows |= error == number

@@ -28,6 +28,8 @@ class Sheet:
     # What its format implies: the system of magnitudes, and the MJD that times count from.
     system: str | None = None
     epoch: float | None = None
+    limit_error: float | None = None  # the error that marks a limit, where errors have two sides
+    has_whole_fluxes: bool = False  # so that -99 is as likely as -98, and no placeholder
     # What has been understood: the column in each role, and each of those columns in words.
     roles: dict[str, str] = field(default_factory=dict)
     meanings: dict[str, str] = field(default_factory=dict)

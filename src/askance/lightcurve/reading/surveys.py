@@ -8,7 +8,6 @@ from askance.lightcurve.reading.headings import plain
 from askance.lightcurve.reading.sheet import Sheet
 
 _OWN_COLUMNS = {"mjd", "band", "mag", "magerror", "fluxujy", "fluxerrorujy", "islimit"}
-ATLAS = "ATLAS forced photometry"
 
 
 def recognise(sheet: Sheet, own_bands: Collection[str]) -> tuple[dict[str, str], list[str]]:
@@ -24,7 +23,7 @@ def recognise(sheet: Sheet, own_bands: Collection[str]) -> tuple[dict[str, str],
         sheet.table.notes.append("No baseline was subtracted, and the errors were not rescaled.")
         _note_flags(sheet, [found[x] for x in ("infobitssci", "procstatus") if x in found])
     elif {"ujy", "dujy", "f"} <= found.keys():
-        sheet.kind, sheet.system = ATLAS, "AB"
+        sheet.kind, sheet.system, sheet.has_whole_fluxes = "ATLAS forced photometry", "AB", True
         # A negative flux is written as a negative magnitude.
         roles, unused = {"band": "f"}, ("m", "dm", "mag5sig", "err")
         _note_flags(sheet, [found[x] for x in ("err",) if x in found])

@@ -12,7 +12,6 @@ from askance.lightcurve.reading.band_column import RowBands
 from askance.lightcurve.reading.fluxes import flux_scales
 from askance.lightcurve.reading.headings import plain, read_heading, stated_significance
 from askance.lightcurve.reading.sheet import Sheet
-from askance.lightcurve.reading.surveys import ATLAS
 from askance.lightcurve.reading.systems import vega_offsets
 from askance.text_table import TextTable
 
@@ -129,8 +128,7 @@ def _check_one_sigma(sheet: Sheet) -> None:
 def _check_placeholders(sheet: Sheet, flux: np.ndarray, noise: np.ndarray) -> None:
     is_plausible = (np.abs(flux) < 5 * noise) & (flux != -noise)
     sheet.table.refuse(
-        # ATLAS rounds to whole microjanskys, so -99 is as likely as -98.
-        np.isin(flux, _PLACEHOLDER_FLUXES) & ~is_plausible & (sheet.kind != ATLAS),
+        np.isin(flux, _PLACEHOLDER_FLUXES) & ~is_plausible & (not sheet.has_whole_fluxes),
         "looks like a placeholder. Give the measured flux, or remove the row.",
         sheet.roles.get("flux"),
     )

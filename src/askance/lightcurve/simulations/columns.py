@@ -25,18 +25,6 @@ class Parameter(NamedTuple):
     formula: str
 
 
-class _Watched(dict):
-    """Remembers which names a formula asks for."""
-
-    def __init__(self, values: Mapping[str, np.ndarray]) -> None:
-        super().__init__(values)
-        self.asked: set[str] = set()
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        self.asked.add(name)
-        return super().__getitem__(name)
-
-
 def parameters_of(grid: Grid, options: Options) -> dict[str, Parameter]:
     """Those of the spec, and then every column that the spec makes no use of."""
     if len(grid.columns) > MOST_PARAMETERS:
@@ -114,7 +102,6 @@ def viewing_angle(parameters: Mapping[str, Parameter], chosen: str | None) -> st
 
 
 def _computed(formula: str, grid: Grid) -> Parameter:
-    columns = _Watched(grid.columns)
+    parsed = Formula(formula, grid.columns)
     with np.errstate(all="ignore"):
-        values = Formula(formula, columns)(columns, np)
-    return Parameter(values, frozenset(columns.asked), formula.strip())
+        return Parameter(parsed(grid.columns, np), parsed.names, formula.strip())

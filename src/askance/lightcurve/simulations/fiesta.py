@@ -29,8 +29,7 @@ def recognises(names: Collection[str]) -> bool:
 def read(path: Path, options: Options) -> Grid:
     notes: list[str] = []
 
-    def stated(key: str, usual: str) -> str:
-        return units.stated(key, usual, usual, options, notes)
+    stated = partial(units.stated, options, notes)
 
     with hdf5.opened(path) as file:
         names = hdf5.texts(hdf5.member(file, "parameter_names"))

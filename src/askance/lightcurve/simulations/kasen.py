@@ -1,6 +1,7 @@
 """The HDF5 spectra of Kasen et al. (2017), a file for each simulation."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +36,7 @@ def read(path: Path, options: Options) -> Grid:
     if len(mu) > 1:
         notes.append("Lnu is read as the isotropic equivalent at each mu = cos(theta).")
 
-    def stated(key: str, usual: str) -> str:
-        return units.stated(key, usual, usual, options, notes)
+    stated = partial(units.stated, options, notes)
 
     edges = edges_about(units.in_angstrom(nu, stated("wavelengths", "Hz")))
     convert = units.to_flux("L_nu", stated("flux", "erg/s/Hz"))

@@ -106,7 +106,7 @@ def _grid(
     rows = len(next(iter(columns.values()), ()))
 
     def stated(key: str, example: str) -> str:
-        return units.stated(key, own_units.get(key), example, options, notes)
+        return units.stated(options, notes, key, own_units.get(key), example)
 
     times = units.in_days(_shared("times", content["times"]), stated("times", "day"))
     if channel == "bands":

@@ -7,6 +7,7 @@ Each of its lines is a wavelength and a flux for each time.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -43,8 +44,7 @@ def read(path: Path, options: Options) -> Grid:
     if len(centres) < bins:
         raise _wrong_length(len(centres), angles, bins)
 
-    def stated(key: str, usual: str) -> str:
-        return units.stated(key, usual, usual, options, notes)
+    stated = partial(units.stated, options, notes)
 
     edges = edges_about(units.in_angstrom(centres, stated("wavelengths", "Angstrom")))
     convert = units.to_flux("F_lambda", stated("flux", units.QUANTITIES["F_lambda"]), edges)

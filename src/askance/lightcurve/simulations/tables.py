@@ -76,7 +76,7 @@ def read(path: Path, options: Options) -> Grid:
         {name: np.zeros(len(points)) for name in unwanted}
         | dict(zip(columns, points.T[1:], strict=True)),
         np.array(labels, object),
-        units.in_days(times, units.stated("times", own_unit, "day", options, notes)),
+        units.in_days(times, units.stated(options, notes, "times", own_unit, "day")),
         lambda rows: convert(magnitudes[rows]),
         bands=bands,
         usual=usual,

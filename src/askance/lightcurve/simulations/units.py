@@ -33,8 +33,8 @@ _SPELLINGS = {
 _AB_MAGNITUDES = re.compile(r"(absolute )?(AB( ?mag(nitudes?)?)?|mag ?\(?AB\)?)", re.IGNORECASE)
 
 
-def stated(key: str, own: str | None, example: str, options: Options, notes: list[str]) -> str:
-    """The units that the spec gives under `key`, or else the file's `own`."""
+def stated(options: Options, notes: list[str], key: str, own: str | None, example: str = "") -> str:
+    """The units that the spec gives under `key`, or else the file's or its format's `own`."""
     given = options.units.get(key)
     if not (text := given or own):
         raise InputError(
