@@ -8,6 +8,7 @@ import pytest
 
 import askance
 from askance.inference.findings import Finding
+from askance.inference.problem import Term
 from askance.inference.result_file import write_result
 
 
@@ -57,6 +58,30 @@ def test_no_factor_between_different_data(other, reason):
     (pair,) = comparison.pairs
     assert pair["log_bayes_factor"] is None and reason in pair["refused"] and "remnant" not in pair
     assert comparison.findings[0].level == "warning" and comparison.shared
+
+
+class Readings(Term):
+    def __init__(self, *values):
+        self.values = np.array(values)
+
+    def observed(self):
+        return {"value": self.values, "meter": np.full(len(self.values), "mine")}
+
+
+@pytest.mark.parametrize("run", [{}, {"photometry": {"checksum_of_points": "a"}}])
+def test_the_data_of_every_term_are_kept_and_compared(tmp_path, run):
+    def fitted(*terms):
+        problem = askance.Problem(askance.Priors({}), [Readings(1, np.nan, 3), *terms])
+        return made(run, observed=problem.observed())
+
+    write_result(fitted(Readings(4.0, 5.0)), tmp_path / "result.nc")
+    stored = askance.load_result(tmp_path)
+    np.testing.assert_array_equal(stored.observed["value"], [1, np.nan, 3])
+    np.testing.assert_array_equal(stored.observed["value_2"], [4, 5])
+    others = fitted(Readings(4.0, 5.0)), fitted(Readings(4.0, 6.0)), fitted()
+    same, changed, lacking = askance.compare([stored, *others]).pairs[:3]
+    assert same["log_bayes_factor"] == 0
+    assert changed["refused"].endswith("differ in value_2") and "meter_2" in lacking["refused"]
 
 
 @pytest.mark.parametrize(

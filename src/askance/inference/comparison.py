@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from askance.inference.findings import Finding, Judged, count
+from askance.inference.findings import Finding, Judged, abridged, count
 from askance.inference.result import Result
 
-_LEVELS = ("alarm", "warning", "note")
 # What a reader would want named when two checksums differ.
 _DESCRIPTIVE = {
     "photometry": ("points", "bands", "time_range"),
     "strain": ("detectors", "domain", "window", "offsets", "duration", "post_trigger"),
 }
 _DESCRIPTIVE["strain"] += ("trigger_time", "frequency_range")
+# A calibration's median is divided out of these, so there the record's checksum decides.
+_CALIBRATED = ("strain_real", "strain_imaginary", "psd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ def bayes_factors(results: Mapping[str, Result]) -> tuple[list[dict[str, Any]], 
                 Finding("note", f"{label} has {count(result.caveats, 'caveat')} of its own.")
             )
     for (first, a), (second, b) in combinations(results.items(), 2):
-        refusal = why_not_same_data(a.record["run"], b.record["run"])
+        refusal = why_not_same_data(a, b)
         error = math.hypot(a.log_evidence_error, b.log_evidence_error)
         pairs.append(
             {
@@ -108,15 +109,33 @@ def bayes_factors(results: Mapping[str, Result]) -> tuple[list[dict[str, Any]], 
     return pairs, findings
 
 
-def by_level(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _LEVELS.index(finding.level))
-
-
-def why_not_same_data(first: Mapping[str, Any], second: Mapping[str, Any]) -> str | None:
+def why_not_same_data(first: Result, second: Result) -> str | None:
     """By what was analysed, and not by the files that it came from."""
-    kinds = [[kind for kind in _DESCRIPTIVE if kind in run] for run in (first, second)]
-    if not all(kinds):
+    runs = first.record["run"], second.record["run"]
+    kinds = [[kind for kind in _DESCRIPTIVE if kind in run] for run in runs]
+    if not all(kinds) and not (first.observed and second.observed):
         return "a fit does not record its data, so they cannot be shown to be the same"
+    if all(kinds) and (reason := _by_record(*runs, kinds)):
+        return reason
+    # Any further term is known by its columns alone.
+    names = {*first.observed, *second.observed}
+    names -= set(_CALIBRATED if all("strain" in x for x in kinds) else ())
+    if odd := [
+        x for x in sorted(names) if not _is_same(*(y.observed.get(x) for y in (first, second)))
+    ]:
+        return f"they analysed different data, which differ in {abridged(odd, 8)}"
+    return None
+
+
+def _is_same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    if first is None or second is None:
+        return False
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
+
+
+def _by_record(
+    first: Mapping[str, Any], second: Mapping[str, Any], kinds: list[list[str]]
+) -> str | None:
     if kinds[0] != kinds[1]:
         return f"one is of {' and '.join(kinds[0])} and the other of {' and '.join(kinds[1])}"
     for kind in kinds[0]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from askance.inference.coverage_tally import LEVEL, Outcome, Tally, score_ratio
-from askance.inference.findings import Finding, Judged, count
+from askance.inference.findings import Finding, Judged, Level, by_level, count
 
 # The chance that each test accuses honest intervals.
 FALSE_ALARM = 0.005
@@ -40,7 +40,7 @@ class Coverage(Judged):
             start = f"With {label}: " * (len(self.tallies) > 1)
             is_first = self.tallies[label] is first
             findings += [Finding(x.level if is_first else "note", start + x.text) for x in said]
-        self.findings = sorted(findings, key=lambda x: ("alarm", "warning", "note").index(x.level))
+        self.findings = by_level(findings)
 
     @property
     def verdict(self) -> str:
@@ -113,8 +113,8 @@ class Coverage(Judged):
     def _findings(self, label: str) -> Iterator[Finding]:
         tally = self.tallies[label]
         # The other settings are there for comparison, and may well be meant to fail.
-        alarm: Any
-        warning: Any
+        alarm: Level
+        warning: Level
         alarm, warning = ("alarm", "warning") if tally is self._first else ("note", "note")
         start = f"With {label}," if len(self.tallies) > 1 else "The"
         pooled, short = tally.pooled(), _short(tally)

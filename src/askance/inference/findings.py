@@ -1,13 +1,15 @@
 """Plain sentences about a fit, a forecast or a training."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+Level = Literal["alarm", "warning", "note"]
 
 
 class Finding(NamedTuple):
     """An "alarm" forbids quoting the result, a "warning" qualifies it, a "note" informs."""
 
-    level: Literal["alarm", "warning", "note"]
+    level: Level
     text: str
 
 
@@ -24,6 +26,16 @@ class Judged:
     @property
     def caveats(self) -> int:
         return sum(finding.level == "warning" for finding in self.findings)
+
+
+def by_level(findings: Iterable[Finding]) -> list[Finding]:
+    """The gravest first, and otherwise in their order."""
+    return sorted(findings, key=lambda finding: get_args(Level).index(finding.level))
+
+
+def abridged(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return separator.join(items[:most]) + more
 
 
 def count(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.inference.findings import Finding, Judged, count
+from askance.inference.findings import Finding, Judged, by_level, count
 from askance.inference.fisher import condition_number, inverse
 from askance.inference.forecast_checks import ILL_CONDITIONED, Checks
 from askance.inference.forecast_priors import Posterior, Tabulated, with_priors
@@ -21,7 +21,6 @@ VARIANTS = {
     "_noise_only": (),
 }
 _HALF_OF_90 = 1.6448536269514722
-_LEVELS = ("alarm", "warning", "note")
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +136,7 @@ def make_forecast(
     ]
     return Forecast(
         {name: {key: float(x[i]) for key, x in columns.items()} for i, name in enumerate(slopes)},
-        sorted(findings, key=lambda finding: _LEVELS.index(finding.level)),
+        by_level(findings),
         names,
         information,
         posterior.covariance,

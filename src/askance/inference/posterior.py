@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from askance.inference.budget import error_budget, frozen_shift
-from askance.inference.findings import Finding
+from askance.inference.findings import Finding, by_level
 from askance.inference.prior_findings import against_priors
 from askance.inference.problem import Problem
 from askance.inference.result import Result
@@ -16,7 +16,6 @@ from askance.inference.smc import Run, weigh
 from askance.precision import in_float64
 
 _LIBRARIES = ("askance", "jax", "blackjax", "numpy", "scipy", "speclite", "sncosmo", "astropy")
-_LEVELS = ("alarm", "warning", "note")
 
 
 @in_float64
@@ -78,13 +77,13 @@ def solve(
         log_evidence=convergence.log_evidence,
         log_evidence_error=convergence.log_evidence_error,
         converged=not convergence.faults,
-        findings=sorted(findings, key=lambda finding: _LEVELS.index(finding.level)),
+        findings=by_level(findings),
         ess=dict(zip(sampled, convergence.ess.tolist(), strict=True)),
         r_hat=dict(zip(sampled, convergence.r_hat.tolist(), strict=True)),
         log_evidence_by_run=[run.log_evidence for run in runs],
         evaluations=evaluations,
         budget=budget,
-        observed={name: x for term in problem.terms for name, x in term.observed().items()},
+        observed=problem.observed(),
         record={
             "run": problem.record,
             "seed": seed,

@@ -8,7 +8,7 @@ import numpy as np
 
 from askance.compilation import compiled
 from askance.inference.distributions import TruncatedGaussian
-from askance.inference.findings import Finding
+from askance.inference.findings import Finding, abridged
 from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
 
@@ -88,7 +88,7 @@ def _quantiles_under(priors: PriorArrays, table: jax.Array) -> jax.Array:
 
 def _listed(names: list[str]) -> str:
     # The names of systematics nodes come last, so a cut list still has the model's parameters.
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if names[12:] else "")
+    return abridged(names, 12)
 
 
 def _width(values: np.ndarray) -> float:

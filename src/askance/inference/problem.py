@@ -50,17 +50,17 @@ class Term(abc.ABC):
         """A more accurate term, if this one is not accurate enough over a posterior's `samples`."""
         return None
 
-    @abc.abstractmethod
     def variants(self, best_fit: Point) -> Mapping[str, "Term"]:
         """This term with its errors treated otherwise, by label, for the error budget."""
+        return {}
+
+    def findings(self, samples: Point) -> list[Finding]:
+        """What the data say about a posterior: an array of draws for every parameter."""
+        return []
 
     @abc.abstractmethod
     def observed(self) -> Mapping[str, np.ndarray]:
-        """The data, as columns for the result's file."""
-
-    @abc.abstractmethod
-    def findings(self, samples: Point) -> list[Finding]:
-        """What the data say about a posterior: an array of draws for every parameter."""
+        """The data, as columns. A result keeps them, and a Bayes factor needs them to be equal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +139,14 @@ class Problem:
             if any(np.ndim(value) for value in point.values()):
                 raise InputError("give one number for each parameter.")
         return point
+
+    def observed(self) -> dict[str, np.ndarray]:
+        """Every term's columns. A name that is taken ends in the number of its term."""
+        columns: dict[str, np.ndarray] = {}
+        for number, term in enumerate(self.terms, 1):
+            for name, values in term.observed().items():
+                columns[f"{name}_{number}" if name in columns else name] = np.ravel(values)
+        return columns
 
     def variants(self, best_fit: Point) -> dict[str, "Problem"]:
         by_term = [term.variants(best_fit) for term in self.terms]

@@ -83,19 +83,21 @@ def _write_group(
     file: h5netcdf.File, name: str, dimensions: tuple[str, ...], arrays: Mapping[str, np.ndarray]
 ) -> h5netcdf.Group:
     group = file.create_group(name)
-    group.dimensions = dict(zip(dimensions, next(iter(arrays.values())).shape, strict=True))
-    for dimension in dimensions:
-        group.create_variable(
-            dimension, (dimension,), data=np.arange(group.dimensions[dimension].size)
-        )
+    # The terms of a fit may have data of several lengths: on `point`, `point_2` and so on.
+    axes: dict[tuple[int, ...], tuple[str, ...]] = {}
+    for shape in dict.fromkeys(values.shape for values in arrays.values()):
+        axes[shape] = tuple(f"{x}_{len(axes) + 1}" if axes else x for x in dimensions)
+        for axis, size in zip(axes[shape], shape, strict=True):
+            group.dimensions[axis] = size
+            group.create_variable(axis, (axis,), data=np.arange(size))
     for label, values in arrays.items():
         # A slash would start a group, and a dimension's name is taken.
-        stored = label.replace("/", quote("/", safe="")) + "_" * (label in dimensions)
+        stored = label.replace("/", quote("/", safe="")) + "_" * (label in group.dimensions)
         is_text = values.dtype.kind in "UO"
         dtype, data = (h5py.string_dtype(), values.astype(object)) if is_text else (None, values)
         # Unpacking fails where a bad copy has changed the numbers, or left zeros for them.
         packing: dict[str, Any] = {} if is_text else {"compression": "gzip", "shuffle": True}
-        variable = group.create_variable(stored, dimensions, dtype, data=data, **packing)
+        variable = group.create_variable(stored, axes[values.shape], dtype, data=data, **packing)
         variable.attrs["long_name"] = label
     return group
 

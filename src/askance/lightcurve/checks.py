@@ -10,7 +10,7 @@ from jax import Array
 from jax.scipy import special
 from scipy.special import chdtrc, ndtr, ndtri
 
-from askance.inference.findings import Finding, count
+from askance.inference.findings import Finding, abridged, count
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.target import Point
 from askance.lightcurve.likelihood import PhotometryLikelihood
@@ -175,5 +175,4 @@ def _reach(reach: Reach, rows: Rows, data: Photometry) -> list[Finding]:
 def _name(rows: Rows, chosen: np.ndarray, most: int = _MOST_NAMED) -> str:
     picked = sorted(np.flatnonzero(chosen), key=lambda row: rows.time[row])
     names = rows.names
-    listed = ", ".join(f"{names[row]} at {rows.time[row]:.3g} d" for row in picked[:most])
-    return listed + (f" and {len(picked) - most} more" if len(picked) > most else "")
+    return abridged([f"{names[row]} at {rows.time[row]:.3g} d" for row in picked], most)

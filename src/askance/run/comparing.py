@@ -9,8 +9,8 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.inference.agreement import agreement
-from askance.inference.comparison import Comparison, bayes_factors, by_level
-from askance.inference.findings import Finding
+from askance.inference.comparison import Comparison, bayes_factors
+from askance.inference.findings import Finding, by_level
 from askance.inference.result import Result, interval
 from askance.inference.result_file import load_result
 from askance.run.studies import reserved, write_study

@@ -1,6 +1,6 @@
 """Training a surrogate of spectra or of per-band light curves."""
 
-from askance.inference.findings import Finding, count
+from askance.inference.findings import Finding, abridged, count
 from askance.lightcurve.simulations.library import Library
 from askance.lightcurve.spectral.training import Training
 from askance.run.train.light_curves.sources import library_of
@@ -20,12 +20,11 @@ def train(spec: LightCurveSpec, job: Job) -> Trained:
     library, findings = library_of(spec, job)
     findings += [Finding("note", text) for text in library.notes]
     outcome = training_of(spec, library).run(job.say)
-    if broken := len(outcome.broken):
-        named = "; ".join(library.labels[outcome.broken[:_MOST_NAMED]])
+    if len(outcome.broken):
+        named = abridged(library.labels[outcome.broken].tolist(), _MOST_NAMED, "; ")
         text = (
-            f"Left out as broken, since they end early or those nearby contradict them: {named}"
-            f"{f' and {broken - _MOST_NAMED} more' * (broken > _MOST_NAMED)}. If they are sound, "
-            "the model is wrong there and needs more simulations."
+            f"Left out as broken, since they end early or those nearby contradict them: {named}. "
+            "If they are sound, the model is wrong there and needs more simulations."
         )
         findings.append(Finding("warning", text))
     if outcome.untested:
