@@ -21,6 +21,8 @@ def usable_cores() -> int:
 def on_cores(cores: int, function: Callable[..., Any], *arguments: Any) -> Any:
     # XLA reads this at its first computation. Dask's nanny has done the like for BLAS.
     os.environ.setdefault("PJRT_NPROC", "1")
+    # Otherwise each worker claims three quarters of a GPU's memory, and the second finds none.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     token = _share.set(cores)
     try:
         return function(*arguments)

@@ -56,7 +56,8 @@ def descend(
 
         return jax.lax.scan(in_one_basis, state, rows)[0]
 
-    with jax.enable_x64(False):
+    # By default a GPU keeps only ten bits of each factor in a float32 product.
+    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
         start, arrays = jax.tree.map(lambda x: jnp.asarray(x, "float32"), (dict(weights), data))
         state = start, {k: _at_rest(x) for k, x in start.items()}, jnp.zeros((), "int32")
         rng, run = np.random.default_rng(0), compiled(advance)
