@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 from askance.surrogate.curve_folds import folds
-from askance.surrogate.curve_regression import Design, polynomials_in
+from askance.surrogate.curve_regression import Candidates, polynomials_in
 from askance.surrogate.curve_sums import confined_weights
 from askance.surrogate.curve_training import Layout, degrees_for, sample_positions, train_curves
 from askance.surrogate.curves import Cell, Curves, chebyshev_terms
@@ -66,7 +66,7 @@ def test_the_regression_is_the_dense_gaussian_process(terms):
     points = np.array(list(itertools.product(np.linspace(-1, 1, 5), repeat=2)))
     random, degrees = np.random.default_rng(0), degrees_for(100, (1, 1), terms)
     outputs, new = np.exp(points) + 0.01 * random.normal(size=(25, 2)), np.array([[0.3, -0.6]])
-    fit = Design(points, degrees).likeliest(outputs)
+    fit = Candidates(points, degrees).likeliest(outputs)
 
     def dense(rows, at):
         known, asked = (
@@ -99,7 +99,9 @@ def test_few_simulations_are_fitted_in_the_coordinates_that_suit_them():
     points, fresh = np.random.default_rng(0).uniform(-1, 1, (2, 20, 2))
     degrees = degrees_for(len(points), (1, 1), 120)
     plain, suited = (
-        Design(points, degrees, bases).likeliest(outputs(points)).predict(outputs(points), fresh)
+        Candidates(points, degrees, bases)
+        .likeliest(outputs(points))
+        .predict(outputs(points), fresh)
         for bases in ([], [polynomials_in(turned, degrees)])
     )
     assert np.std(suited - outputs(fresh)) < min(0.01, np.std(plain - outputs(fresh)) / 3)

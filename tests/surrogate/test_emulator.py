@@ -61,7 +61,8 @@ def predict(emulator, points):
 def test_leaving_out_equals_fitting_again(seed):
     random = np.random.default_rng(seed)
     inputs, outputs = random.uniform(0, 3, (25, 2)), random.normal(size=25)
-    weights, variance = GaussianProcess(inputs, 1e-3).leave_out(np.arange(4))
+    process = GaussianProcess(inputs, 1e-3)
+    weights, variance = process.leave_out(np.arange(4), process.solver)
     refitted, refitted_variance = GaussianProcess(inputs[4:], 1e-3).predict(inputs[:4])
     np.testing.assert_allclose(weights @ outputs, outputs[:4] - refitted @ outputs[4:], atol=1e-7)
     np.testing.assert_allclose(variance, refitted_variance + 1e-3, rtol=1e-7)

@@ -1,4 +1,4 @@
-"""The leading singular vectors of a large matrix."""
+"""Keeping less: the leading singular vectors of a matrix, and the leading digits of numbers."""
 
 import numpy as np
 
@@ -14,3 +14,9 @@ def principal(matrix: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray, np
     left, sizes, right = np.linalg.svd(basis.T @ matrix, full_matrices=False)
     kept = slice(min(rank, int(np.sum(sizes > 1e-9 * sizes[0]))))
     return basis @ left[:, kept], sizes[kept], right[kept]
+
+
+def shortened(values: np.ndarray, bits: int) -> np.ndarray:
+    """Rounded to this many binary digits, so that the file compresses."""
+    digits, exponents = np.frexp(values)
+    return np.ldexp(np.round(np.ldexp(digits, bits)), exponents - bits)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from askance.surrogate.curve_regression import Design
+from askance.surrogate.curve_regression import Candidates
 
 _NEIGHBOURS = 8
 # In units of the usual held-out error: what is worth a second look, and what is broken.
@@ -31,13 +31,13 @@ def _worst(
     points: np.ndarray, outputs: np.ndarray, degrees: np.ndarray, harmless: float
 ) -> dict[int, float]:
     """A broken simulation spoils its neighbours' errors, so they are measured without it."""
-    sizes = _sizes(*Design(points, degrees).likeliest(outputs).left_out(outputs))
+    sizes = _sizes(*Candidates(points, degrees).likeliest(outputs).left_out(outputs))
     near = KDTree(points).query(points, _NEIGHBOURS + 1)[1]
     is_suspect = (sizes >= sizes[near].max(axis=1)) & (sizes > _SUSPECT * np.median(sizes))
     # Two that are side by side would hide each other.
     is_suspect[np.argsort(-sizes)[:2]] = True
     suspects, others = points[is_suspect], outputs[~is_suspect]
-    fit = Design(points[~is_suspect], degrees).likeliest(others)
+    fit = Candidates(points[~is_suspect], degrees).likeliest(others)
     usual = _sizes(*fit.left_out(others))
     around = usual[KDTree(fit.points).query(suspects, _NEIGHBOURS)[1]]
     missed = outputs[is_suspect] - fit.predict(others, suspects)

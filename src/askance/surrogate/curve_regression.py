@@ -96,7 +96,7 @@ def polynomials_in(
     return (terms / np.sum(terms**2, axis=0)).T @ chebyshev_terms(others, degrees, np)
 
 
-class Design:
+class Candidates:
     """The regressions that one set of points allows. Later axes should matter less, if any do.
 
     `bases` come from `polynomials_in`: the outputs may be smoother in those coordinates.

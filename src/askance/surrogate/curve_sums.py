@@ -4,7 +4,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.interpolate import RegularGridInterpolator
 
-from askance.surrogate.curve_training import Arrays, Layout, error_factor, hats, lattice, shortened
+from askance.surrogate.compression import shortened
+from askance.surrogate.curve_training import Arrays, Layout, error_factor, hats, lattice
 from askance.surrogate.curves import chebyshev_terms
 
 

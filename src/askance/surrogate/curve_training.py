@@ -9,7 +9,8 @@ from scipy.interpolate import BSpline
 from scipy.sparse.linalg import svds
 from scipy.spatial import KDTree
 
-from askance.surrogate.curve_regression import Design, Regression
+from askance.surrogate.compression import shortened
+from askance.surrogate.curve_regression import Candidates, Regression
 from askance.surrogate.curves import SAMPLES_PER_CELL
 
 Arrays = dict[str, np.ndarray]
@@ -31,7 +32,7 @@ class Layout(NamedTuple):
     anchors: int
     importance: np.ndarray
     side: int = _LEAST_SIDE
-    bases: tuple[np.ndarray, ...] = ()  # as a `Design` takes them
+    bases: tuple[np.ndarray, ...] = ()  # as `Candidates` takes them
 
 
 def sample_positions(cells: int) -> np.ndarray:
@@ -86,10 +87,10 @@ def train_curves(
     components = np.zeros((groups, layout.components, width, samples // SAMPLES_PER_CELL + 3))
     log_scales, standardised = np.zeros((len(nodes), groups, layout.anchors)), np.zeros_like(values)
     for rows in np.unique(known[:, known.any(axis=0)], axis=1).T:
-        design = Design(points[rows], layout.degrees, layout.bases)
+        candidates = Candidates(points[rows], layout.degrees, layout.bases)
         for group in np.flatnonzero((rows == known.T).all(axis=1)):
             fit, weights[:, group], components[group], residuals = _fit_group(
-                design, values[rows, group], layout.components
+                candidates, values[rows, group], layout.components
             )
             variance, residuals = _local_variance(points[rows], residuals, nodes, layout.anchors)
             log_scales[:, group] = 0.5 * np.log(variance * fit.variance(nodes)[:, None])
@@ -107,20 +108,14 @@ def train_curves(
     }
 
 
-def shortened(values: np.ndarray, bits: int) -> np.ndarray:
-    """Rounded to this many binary digits, so that the file compresses."""
-    digits, exponents = np.frexp(values)
-    return np.ldexp(np.round(np.ldexp(digits, bits)), exponents - bits)
-
-
 def _fit_group(
-    design: Design, values: np.ndarray, count: int
+    candidates: Candidates, values: np.ndarray, count: int
 ) -> tuple[Regression, np.ndarray, np.ndarray, np.ndarray]:
     """Weights, components, and each held-out error as served, over the size expected of it."""
     simulations, width, samples = values.shape
     cells = samples // SAMPLES_PER_CELL
     coefficients = (values @ _spline_fit(cells).T).reshape(simulations, -1)
-    fit = design.likeliest(coefficients)
+    fit = candidates.likeliest(coefficients)
     missed, variance = fit.held_out(coefficients)
 
     # Measured in units of the regression's own error, what the components drop hardly counts.

@@ -45,20 +45,17 @@ class Geometry(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """Residual operators for one way of leaving out."""
+    """One way of leaving out: the `rows`, with what `leave_out` gives for each."""
 
     rows: np.ndarray
-    weights: np.ndarray
+    misses: np.ndarray
     variance: np.ndarray
 
     @classmethod
-    def of(
-        cls, process: GaussianProcess, folds: Folds, solved: np.ndarray | None = None
-    ) -> "HeldOut":
-        """`solved` is as for `leave_out`."""
+    def of(cls, process: GaussianProcess, folds: Folds, solved: np.ndarray) -> "HeldOut":
         stacks = [np.array(list(alike)) for _, alike in itertools.groupby(folds, len)]
-        weights, variances = zip(*(process.leave_out(x, solved) for x in stacks), strict=True)
-        flat = np.concatenate([x.reshape(-1, x.shape[-1]) for x in weights])
+        misses, variances = zip(*(process.leave_out(x, solved) for x in stacks), strict=True)
+        flat = np.concatenate([x.reshape(-1, x.shape[-1]) for x in misses])
         return cls(np.concatenate(folds), flat, np.concatenate(variances, axis=None))
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from askance.surrogate.alignment import combine, resample
+from askance.surrogate.compression import shortened
 from askance.surrogate.design import Design
 from askance.surrogate.emulator import leading_directions, normalised, typical_cells
 from askance.surrogate.geometry import Geometry, HeldOut, schemes
@@ -44,7 +45,7 @@ def build_lattice(
     nodes, axes = _nodes(design), len(design.names)
     lattice = np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1).reshape(-1, axes)
     process = geometry.process(design.points)
-    held_out = [HeldOut.of(process, folds) for folds in schemes(design)]
+    held_out = [HeldOut.of(process, folds, process.solver) for folds in schemes(design)]
     lattice_steps, row_steps = (_grid_steps(x, design.values) for x in (lattice, design.points))
     nearest = design.snapped(lattice, design.stepped)
 
@@ -77,9 +78,10 @@ def build_lattice(
         node_delays=geometry.node_delays(nodes),
         parameters=design.points,
         mean_weights=process.predict(geometry.inputs(lattice))[0].astype(np.float32),
-        residual_weights=np.concatenate([x.weights for x in held_out], dtype=np.float32),
+        residual_weights=np.concatenate([x.misses for x in held_out], dtype=np.float32),
         residual_simulation=np.concatenate([x.rows for x in held_out]),
-        variance_weights=_rounded(np.hstack(variance_weights)),
+        # Three figures are all that a variance needs, and pack into half the space.
+        variance_weights=shortened(np.hstack(variance_weights), 8).astype(np.float32),
         typical_weights=block_diag(*typical_weights).astype(np.float32),
         residual_share=np.concatenate(shares),
         smooth_share=np.array(SMOOTH_SHARE),
@@ -157,12 +159,6 @@ def _levelled(
         inside = (nodes[axis] > low) & (nodes[axis] < high)
         along[inside] = along[inside].max(axis=0)
     return levelled.ravel()
-
-
-def _rounded(weights: np.ndarray) -> np.ndarray:
-    """To three figures, which is all that a variance needs, and packs into half the space."""
-    fraction, exponent = np.frexp(weights)
-    return np.ldexp(np.round(fraction * 256) / 256, exponent).astype(np.float32)
 
 
 def _grid_steps(points: np.ndarray, values: list[np.ndarray]) -> np.ndarray:

@@ -58,16 +58,12 @@ class GaussianProcess:
         variance = 1 - np.sum(solved * features, axis=1)
         return solved[:, : len(self.inputs)], np.maximum(variance, 0)
 
-    def leave_out(
-        self, rows: np.ndarray, solved: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Weights that give truth minus prediction at `rows`, had all of them been left out.
+    def leave_out(self, rows: np.ndarray, solved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Outputs less their prediction at `rows`, had all of those been left out.
 
         Also the relative variances that the regression would have claimed there. `rows` may be a
-        stack of folds of one size. With `solved`, which is `solver @ outputs`, it gives those
-        differences themselves in place of the weights, which is quicker.
+        stack of folds of one size. `solved` is `solver @ outputs`, so `solver` itself gives the
+        weights that do this for any outputs.
         """
         covariance = np.linalg.inv(self._inverse[rows[..., None], rows[..., None, :]])
-        return covariance @ (self.solver if solved is None else solved)[rows], np.diagonal(
-            covariance, axis1=-2, axis2=-1
-        )
+        return covariance @ solved[rows], np.diagonal(covariance, axis1=-2, axis2=-1)

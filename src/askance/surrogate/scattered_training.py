@@ -48,7 +48,7 @@ class Regression(NamedTuple):
 
 def kriging(design: Design, geometry: Geometry) -> Regression:
     process = geometry.process(design.points)
-    held_out = [HeldOut.of(process, folds) for folds in schemes(design)]
+    held_out = [HeldOut.of(process, folds, process.solver) for folds in schemes(design)]
     rows, weights, claimed = map(np.concatenate, zip(*held_out, strict=True))
     way = np.repeat(np.arange(len(held_out)), [len(x.rows) for x in held_out])
     random, each = np.random.default_rng(0), 2 * MOST_RESIDUALS // len(held_out)
