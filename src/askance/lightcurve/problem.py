@@ -1,6 +1,5 @@
 """Putting photometry, a model, priors and errors together into a Problem."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,26 +9,27 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError, located
+from askance.files import checksum_of
 from askance.inference.expressions import as_number
 from askance.inference.findings import Finding
 from askance.inference.log_spacing import LogSpacing
 from askance.inference.model_error import ModelError
-from askance.inference.parameters import Ranges
 from askance.inference.priors import Priors
 from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit
-from askance.lightcurve.bands import Band, is_bare
+from askance.lightcurve.bands import Band
 from askance.lightcurve.catalogue import ModelLike, load_model
 from askance.lightcurve.correlation import bind_correlation
 from askance.lightcurve.likelihood import PhotometryLikelihood, by_kind
-from askance.lightcurve.model import LightCurveModel, Rows
+from askance.lightcurve.model import Rows
 from askance.lightcurve.parameters import resolve_parameters, split_priors
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.photometry_file import read_tables
 from askance.lightcurve.photometry_times import to_mjd
 from askance.lightcurve.prior_files import merge_priors
+from askance.lightcurve.reach import check_bands, check_reach
 from askance.lightcurve.reading.band_column import BandMeanings
-from askance.lightcurve.selection import Spellings, detection_limits, open_systems, select, where
+from askance.lightcurve.selection import Spellings, detection_limits, open_systems, select
 from askance.lightcurve.systematics import bind_systematics
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
@@ -112,7 +112,7 @@ def photometry_problem(
             systematics, stated, rows.time, rows.names, time_range, rows.band
         )
     parameters = resolve_parameters(stated, ties_redshift, model, rows, bound_systematics)
-    _check_bands(model, rows, data)
+    check_bands(model, rows, data)
     if doubt := open_systems(data):
         # A user's function may be written for the magnitudes as they are.
         if model.is_physical:
@@ -120,7 +120,7 @@ def photometry_problem(
         notes.append(Finding("warning", doubt))
     with located("model"):
         bound = model.bind(rows, parameters.model_ranges)
-    _check_reach(model, rows, data, parameters.ranges)
+    check_reach(model, rows, data, parameters.ranges)
 
     with located("systematics"):
         correlations = tuple(
@@ -164,7 +164,7 @@ def photometry_problem(
             "detection_limit": detection_limit,
             "points": len(data),
             "points_left_out": len(left_out),
-            "checksum_of_points": _checksum(data.to_csv().encode()),
+            "checksum_of_points": checksum_of(data.to_csv().encode()),
         },
         "model": model.describe(),
         "priors": parameters.describe(),
@@ -204,56 +204,6 @@ def _frozen(problem: Problem, term: PhotometryTerm, error: ModelError) -> Proble
     return replace(problem, terms=[term.frozen_at(point)], record=record)
 
 
-def _check_bands(model: LightCurveModel, rows: Rows, data: Photometry) -> None:
-    """Refuse a band that the model cannot find, and say where the data use it."""
-    bands = dict(zip(rows.names, rows.band, strict=True))
-    bare = [name for name, band in bands.items() if isinstance(band, str) and is_bare(name)]
-    for name, band in bands.items():
-        try:
-            model.check_band(band)
-        except InputError as error:
-            others = ", ".join(x for x in bare if x != name and name in bare)
-            also = f" The same holds for {others}." if others else ""
-            raise InputError(f"{where(data, data.band == name)}: {error}{also}") from None
-
-
-def _check_reach(model: LightCurveModel, rows: Rows, data: Photometry, ranges: Ranges) -> None:
-    """Refuse data that no explosion time within the prior could bring within the model's reach."""
-    if not model.is_physical:
-        return
-    earliest, latest = ranges["timeshift"]
-    shifts = np.unique(np.linspace(earliest, latest, 201))
-    shines, simulated = np.any(
-        [
-            model.reach(rows, {"timeshift": shift, "redshift": redshift})
-            for shift in shifts
-            for redshift in set(ranges["redshift"])
-        ],
-        axis=0,
-    )
-    is_magnitude = ~data.is_limit & ~data.is_flux
-    if (unexplained := is_magnitude & ~shines).any():
-        first = np.flatnonzero(unexplained)[0]
-        raise InputError(
-            f"{where(data, unexplained)}: {data.band[first]} is detected at {rows.time[first]:.6g} "
-            f"days, where {model.name} has no flux: it has none before its explosion, and a "
-            "kilonova has none in radio or X-rays. Check `trigger_time`, give `timeshift` a prior, "
-            "or leave such points out with `time_range` or `bands`."
-        )
-    evidence = ~data.is_limit if (~data.is_limit).any() else data.is_limit
-    if not (evidence & simulated).any():
-        days = rows.time[evidence]
-        raise InputError(
-            f"photometry.trigger_time: no {'limit' if data.is_limit.all() else 'detection'} lies "
-            f"within the times and bands that {model.name} was simulated for; they span "
-            f"{days.min():.6g} to {days.max():.6g} days after the trigger. Check `trigger_time`."
-        )
-
-
 def _describe(curve: Band) -> dict[str, str]:
     content = curve.wavelength.tobytes() + curve.weight.tobytes()
-    return {"source": curve.source, "checksum": _checksum(content)}
-
-
-def _checksum(content: bytes) -> str:
-    return "sha256:" + hashlib.sha256(content).hexdigest()
+    return {"source": curve.source, "checksum": checksum_of(content)}

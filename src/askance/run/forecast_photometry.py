@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import equinox as eqx
 import numpy as np
+from scipy.spatial import KDTree
 
 from askance.errors import InputError, located
 from askance.gaussian import Diagonal, Prediction
@@ -86,19 +87,18 @@ def _from_table(data: Photometry, table: object, renamed: Mapping[str, str]) -> 
         raise InputError("give the true light curve as Photometry, without noise.")
     table = table.select(~table.is_limit)
     bands = np.array([canonical_band_name(renamed.get(x, x)) for x in table.band.tolist()])
-    true = np.full(len(data), np.nan)
-    for i, (mjd, band) in enumerate(zip(data.mjd, data.band.tolist(), strict=True)):
-        apart = np.where(bands == canonical_band_name(band), np.abs(table.mjd - mjd), np.inf)
-        if apart.min(initial=np.inf) > _SAME_TIME:
-            continue
-        row = apart.argmin()
-        if table.is_flux[row] == data.is_flux[i]:
-            true[i] = table.flux_ujy[row] if data.is_flux[i] else table.mag[row]
-        elif data.is_flux[i]:
-            true[i] = to_flux(table.mag[row])
-        elif table.flux_ujy[row] > 0:
-            true[i] = to_magnitude(table.flux_ujy[row])
-    if (missing := np.isnan(true)).any():
+    row = np.full(len(data), -1)
+    for band in set(data.band.tolist()):
+        own, theirs = data.band == band, np.flatnonzero(bands == canonical_band_name(band))
+        apart, nearest = KDTree(table.mjd[theirs, None]).query(data.mjd[own, None])
+        row[own] = np.where(apart <= _SAME_TIME, np.append(theirs, -1)[nearest], -1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        fluxes = np.where(table.is_flux, table.flux_ujy, to_flux(table.mag))
+        magnitudes = np.where(table.is_flux, to_magnitude(table.flux_ujy), table.mag)
+    true = np.where(
+        data.is_flux, np.append(fluxes, np.nan)[row], np.append(magnitudes, np.nan)[row]
+    )
+    if (missing := ~np.isfinite(true)).any():
         raise InputError(
             f"there is no true value for {where(data, missing)}. Give one at the time and in the "
             "band of every detection and flux."

@@ -1,6 +1,5 @@
 """The stretch of data that a likelihood sees: each detector's strain and noise, by frequency."""
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError, located
+from askance.files import checksum_of
 from askance.gw.data.cut import Cut, Share
 from askance.gw.data.detectors import known_detectors
 from askance.gw.data.noise import reach
@@ -79,9 +79,7 @@ class Segment:
         return 4 / (self.duration * self.psd)
 
     def describe(self) -> dict[str, Any]:
-        digest = hashlib.sha256()
-        for array in (self.frequency, self.data, self.psd):
-            digest.update(array.tobytes())
+        arrays = self.frequency, self.data, self.psd
         return {
             "detectors": list(self.detectors),
             "trigger_time": self.trigger_time,
@@ -90,7 +88,7 @@ class Segment:
             "frequency_range": self.frequency[[0, -1]].tolist(),
             "roll_off": self.roll_off,
             "sources": {name: dict(source) for name, source in self.sources.items()},
-            "checksum": "sha256:" + digest.hexdigest(),
+            "checksum": checksum_of(b"".join(x.tobytes() for x in arrays)),
         }
 
 

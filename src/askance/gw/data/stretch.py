@@ -1,6 +1,5 @@
 """The data of a time-domain likelihood, before each detector's window is fixed."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from askance.errors import InputError
+from askance.files import checksum_of
 from askance.gaussian import Toeplitz
 from askance.gw.data.samples import TimeSamples
 from askance.gw.data.segment import Segment
@@ -58,9 +58,7 @@ class Stretch:
             return TimeSamples(values, self.noise, blank.transfer, *grid)
 
     def describe(self, offsets: ArrayLike) -> dict[str, Any]:
-        digest, times = hashlib.sha256(), self.times(offsets)
-        for array in (self.cut(offsets).values, self.noise.autocovariance):
-            digest.update(np.asarray(array).tobytes())
+        times, arrays = self.times(offsets), (self.cut(offsets).values, self.noise.autocovariance)
         segment = self.segment.describe()
         return {
             "domain": "time",
@@ -73,5 +71,5 @@ class Stretch:
             "frequency_range": list(self.frequency_range),
             "sample_rate": self.sample_rate,
             "samples": times.shape[1],
-            "checksum": "sha256:" + digest.hexdigest(),
+            "checksum": checksum_of(b"".join(np.asarray(x).tobytes() for x in arrays)),
         }
