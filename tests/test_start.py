@@ -58,6 +58,11 @@ def test_every_command_refuses_a_mistyped_file_without_jax_or_numpy(tmp_path):
     assert not modules & {"jax", "numpy"}
 
 
+def test_a_report_waits_for_no_messenger_until_it_needs_one():
+    program = "import sys, askance.report.page; sys.exit('askance.gw.term' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_showing_and_comparing_need_no_jax(tmp_path):
     stored = next((Path(__file__).parent / "fixtures").glob("*.nc"))
     for name in ("a.nc", "b.nc"):

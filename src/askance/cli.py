@@ -1,5 +1,7 @@
 """The askance command. Heavy imports wait until a command needs them."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -54,6 +56,10 @@ def main(
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Otherwise the command, and each of its workers, asks for three quarters of a GPU's memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    # Importing and tracing make millions of objects that last. Searching them for garbage, as they
+    # come and again at the end, took an eighth of a small fit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 @app.command()

@@ -40,11 +40,12 @@ def cache_compiled_code() -> Path | None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import jax
 
-    chosen = jax.config.jax_compilation_cache_dir
+    settings = jax.config.values
+    chosen = settings["jax_compilation_cache_dir"]
     if _folder and chosen == str(_folder):
         return _folder
     # JAX takes an empty name to mean no cache, and looks after remote ones itself.
-    if not jax.config.jax_enable_compilation_cache or chosen == "" or "://" in (chosen or ""):
+    if not settings["jax_enable_compilation_cache"] or chosen == "" or "://" in (chosen or ""):
         return None
     folder = Path(chosen, "askance") if chosen else user_cache_path("askance", appauthor=False)
     return use_folder(folder.absolute())
@@ -61,7 +62,7 @@ def use_folder(folder: Path | None) -> Path | None:
     from jax.experimental.compilation_cache.compilation_cache import reset_cache
 
     _folder = folder if folder and _made_private(folder) else None
-    most_bytes = jax.config.jax_compilation_cache_max_size
+    most_bytes = jax.config.values["jax_compilation_cache_max_size"]
     jax.config.update("jax_compilation_cache_dir", _folder and str(_folder))
     if _folder:
         # A fit compiles many small programs, and each is read faster than it is compiled.

@@ -44,6 +44,8 @@ def compiled(function: Callable[..., T], hastily: bool = False) -> Callable[...,
 
 @functools.cache
 def _options(hastily: bool = False) -> dict[str, Any]:
+    if jax.default_backend() != "cpu":
+        return {}  # they were all chosen for the CPU's compiler
     wanted = _OPTIONS | ({"xla_backend_optimization_level": 0} if hastily else {})
     return {name: value for name, value in wanted.items() if _is_accepted({name: value})}
 

@@ -92,6 +92,7 @@ def test_the_verdict_names_what_is_wrong_and_users_text_stays_text(askance_comma
     assert "syserr_a/b_1" in askance.load_result(out).samples
     html = (out / "report.html").read_text()
     assert "<script" not in html and "&lt;script&gt;" in html
+    assert "<code>correlation" in html and "`" not in html.partition("<pre>")[0]
     assert html.index("Verdict") < html.index("<img")
     assert not re.search(r"(src|href)=\"(?!data:)", html)
 

@@ -56,6 +56,12 @@ def name_panel(axes: Axes, name: str, left: bool = False) -> None:
     axes.annotate(name, corner, shift, ha=side, va="top", weight="bold", **places)
 
 
+def forbid_quoting(figure: Figure) -> None:
+    """A figure may be copied out of its page, so each one carries the mark."""
+    style: dict[str, Any] = {"color": "#b42318", "alpha": 0.15, "ha": "center", "va": "center"}
+    figure.text(0.5, 0.5, "NOT FOR QUOTATION", size=4 * figure.get_figwidth(), rotation=15, **style)
+
+
 def data_uri(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=150, pil_kwargs={"compress_level": 3})

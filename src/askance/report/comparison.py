@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from scipy.ndimage import gaussian_filter
 
 from askance.inference.comparison import Comparison
-from askance.report.canvas import INK, MODEL, SERIES, data_uri, panels, styled
+from askance.report.canvas import INK, MODEL, SERIES, data_uri, forbid_quoting, panels, styled
 from askance.report.study import Section, study_page, study_text
 from askance.report.text import rounded
 
@@ -87,11 +86,8 @@ def _posteriors(comparison: Comparison) -> Section:
 
 
 def _image(comparison: Comparison, figure: Figure) -> str:
-    # A figure may be copied out of the page.
     if not comparison.quotable:
-        figure.text(
-            0.5, 0.5, "NOT FOR QUOTATION", size=40, color="#b42318", alpha=0.15, ha="center"
-        )
+        forbid_quoting(figure)
     return data_uri(figure)
 
 
@@ -121,6 +117,8 @@ def _overlay(comparison: Comparison) -> Figure:
 
 def _differences(comparison: Comparison) -> Figure:
     """Regions of 50% and 90%, for each pair."""
+    from scipy.ndimage import gaussian_filter
+
     columns = min(3, max(2, len(comparison.differences)))
     rows = math.ceil(len(comparison.differences) / columns)
     figure, grid = panels(rows, columns, 3.2, hspace=0.4, wspace=0.35)

@@ -22,7 +22,7 @@ from askance.lightcurve.model import BoundModel, Rows
 from askance.lightcurve.photometry import Photometry, to_flux, to_magnitude
 from askance.lightcurve.systematics import Sigma
 from askance.lightcurve.term import PhotometryTerm
-from askance.report.canvas import INK, MODEL, MUTED, SERIES, panels
+from askance.report.canvas import INK, MODEL, MUTED, SERIES, name_panel, panels
 from askance.report.time_axis import TimeAxis
 
 _BANDS = (("with systematics", 0.13), ("with model error", 0.3))
@@ -175,9 +175,7 @@ class PhotometryFigures:
             axes = figure.add_subplot(grid[index])
             self.time_axis.apply(axes)
             axes.tick_params(labelbottom=index + columns >= count, direction="in")
-            axes.text(
-                0.97, 0.95, band, transform=axes.transAxes, ha="right", va="top", weight="bold"
-            )
+            name_panel(axes, band)
             all_axes.append(axes)
         figure.supxlabel("days since the trigger", size=9)
         figure.supylabel(label, size=9, x=0.01)

@@ -2,38 +2,37 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-import jinja2
 import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
-from askance.files import replacing
-from askance.gw.term import StrainTerm
+from askance.files import write_whole
 from askance.inference.problem import Problem, Term
 from askance.inference.result import Result
-from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 from askance.report.budget import budget_figure
-from askance.report.canvas import data_uri, styled
+from askance.report.canvas import data_uri, forbid_quoting, styled
 from askance.report.chapter import Chapter, Scale
 from askance.report.corner import corner_plot
-from askance.report.photometry import PhotometryChapter
-from askance.report.strain.chapter import StrainChapter
-from askance.report.text import LEVEL_NAMES, listed, priors_in_force, rounded
+from askance.report.rendering import rendered
+from askance.report.text import listed, priors_in_force, rounded
 
 _MOST_IN_CORNER = 16
 # A new kind of term needs a line here, and nothing else in this module or in report.html.
-CHAPTERS: dict[type[Term], type[Chapter]] = {
-    PhotometryTerm: PhotometryChapter,
-    StrainTerm: StrainChapter,
+# They go by name, so that a report on one messenger does not wait to import the other.
+CHAPTERS = {
+    "PhotometryTerm": "askance.report.photometry:PhotometryChapter",
+    "StrainTerm": "askance.report.strain.chapter:StrainChapter",
 }
 
 
 def chapters_of(problem: Problem, result: Result) -> list[Chapter]:
     def kind(term: Term) -> type[Chapter]:
-        return next((CHAPTERS[x] for x in type(term).__mro__ if x in CHAPTERS), Chapter)
+        homes = [CHAPTERS[x.__name__] for x in type(term).__mro__ if x.__name__ in CHAPTERS]
+        return resolve_name(homes[0]) if homes else Chapter
 
     return [kind(term)(term, problem, result) for term in problem.terms]
 
@@ -55,19 +54,8 @@ def figures(
             drawn |= chapter.figures()
         if result.budget and main:
             drawn["budget"] = budget_figure(result, main[:_MOST_IN_CORNER], scales)
-    # A figure may be copied out of the page, so each one carries the mark.
     for figure in drawn.values() if not result.quotable else ():
-        figure.text(
-            0.5,
-            0.5,
-            "NOT FOR QUOTATION",
-            size=4 * figure.get_figwidth(),
-            color="#b42318",
-            alpha=0.15,
-            ha="center",
-            va="center",
-            rotation=15,
-        )
+        forbid_quoting(figure)
     return drawn
 
 
@@ -78,15 +66,9 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
     with styled():
         images = {name: data_uri(figure) for name, figure in drawn.items()}
     run = result.record["run"]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("askance.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters["minus"] = lambda text: str(text).replace("-", "\N{MINUS SIGN}")
     models = run.get("model", {})
-    page = environment.get_template("report.html").render(
+    page = rendered(
+        "report.html",
         result=result,
         run=run,
         title=run.get("title") or Path(next(iter(problem.inputs), "A fit")).stem,
@@ -99,7 +81,6 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
         ),
         priors=priors_in_force(problem),
         units={name: _unit(chapters, name) for name in result.samples},
-        level_names=LEVEL_NAMES,
         truth=run.get("truth", {}),
         rounded=rounded,
         budget=list(_budget_rows(result, _main_parameters(chapters, problem))),
@@ -108,8 +89,7 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
             _plain(run), sort_keys=False, default_flow_style=None, allow_unicode=True
         ),
     )
-    with replacing(Path(path)) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_whole(Path(path), page)
 
 
 def _unit(chapters: list[Chapter], name: str) -> str:

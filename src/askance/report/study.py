@@ -4,11 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-import jinja2
-
 from askance import __version__
 from askance.inference.findings import Finding
-from askance.report.text import LEVEL_NAMES, finding_lines, table
+from askance.report.rendering import rendered
+from askance.report.text import finding_lines, table
 
 
 class Study(Protocol):
@@ -29,18 +28,12 @@ class Section(NamedTuple):
 
 
 def study_page(title: str, study: Study, sections: Sequence[Section], details: str = "") -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("askance.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    return environment.get_template("study.html").render(
+    return rendered(
+        "study.html",
         title=title,
         study=study,
         sections=sections,
         details=details,
-        level_names=LEVEL_NAMES,
         version=__version__,
     )
 
