@@ -8,7 +8,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 
-from askance.errors import located
+from askance.errors import InputError, located
 from askance.gaussian import Diagonal, Prediction
 from askance.gw.distortions.budget import budget_findings
 from askance.gw.likelihood.dense import DenseLikelihood
@@ -18,6 +18,7 @@ from askance.gw.waveform.model import BinaryModel
 from askance.inference.findings import Finding
 from askance.inference.forecast_slopes import Expectation
 from askance.inference.problem import Problem
+from askance.inference.sampling import best_fit
 from askance.inference.target import Point
 from askance.run.injection import model_strain, sampled_strain
 from askance.run.truth import Truth
@@ -70,6 +71,14 @@ def strain_expectation(
         )
         notes.append(Finding("warning", text))
     return Expectation(_Errors(whole), whole.noise, true), notes
+
+
+def strain_best_fit(problem: Problem) -> dict[str, float]:
+    (term,) = problem.terms
+    assert isinstance(term, StrainTerm)
+    if not term.segment.data.any():
+        raise InputError("truth: the strain is zero, so there is no best fit. Give a point.")
+    return best_fit(problem, 3.0)
 
 
 def _sized_for(term: StrainTerm, draws: dict[str, np.ndarray]) -> DenseLikelihood:

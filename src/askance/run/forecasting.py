@@ -1,9 +1,9 @@
 """Forecasting a Problem, and writing its two files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from askance.gw.term import StrainTerm
 from askance.gw.waveform.catalogue import load_binary_model
 from askance.inference.findings import Finding
 from askance.inference.forecast import Forecast, make_forecast
+from askance.inference.forecast_slopes import Expectation
 from askance.inference.problem import Problem
 from askance.inference.sampling import best_fit, herd_size
 from askance.lightcurve.catalogue import load_model
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 from askance.run.forecast_photometry import photometry_expectation
-from askance.run.forecast_strain import PERIODS, strain_expectation
+from askance.run.forecast_strain import PERIODS, strain_best_fit, strain_expectation
 from askance.run.injection import ORIGINS
 from askance.run.studies import reserved, write_study
 from askance.run.truth import KnownProblem, Truth
@@ -27,6 +28,22 @@ _LOCAL = (
     "A forecast sees one peak of the likelihood. It cannot show others, such as a mirrored sky "
     "position or another combination of components."
 )
+
+
+class _Messenger(NamedTuple):
+    """What a forecast needs of one kind of term. The last two are as for `make_forecast`."""
+
+    load_model: Callable[[Any], Any]
+    expectation: Callable[..., tuple[Expectation, list[Finding]]]
+    best_fit: Callable[[Problem], Mapping[str, float]]
+    periods: Mapping[str, float] = {}
+    is_loudness_free: bool = False
+
+
+_MESSENGERS = {
+    PhotometryTerm: _Messenger(load_model, photometry_expectation, best_fit),
+    StrainTerm: _Messenger(load_binary_model, strain_expectation, strain_best_fit, PERIODS, True),
+}
 
 
 @in_float64
@@ -44,7 +61,8 @@ def forecast(
     write summary.json and report.html there.
     """
     herd_size(problem.target)
-    if len(problem.terms) != 1 or not isinstance(problem.terms[0], PhotometryTerm | StrainTerm):
+    messenger = _MESSENGERS.get(type(problem.terms[0])) if len(problem.terms) == 1 else None
+    if messenger is None:
         raise InputError("a forecast takes a problem with one data set, photometry or strain.")
     known = problem.truth if isinstance(problem, KnownProblem) else Truth()
     if truth is None:
@@ -52,14 +70,13 @@ def forecast(
     if true_model is None and true_signal is None:
         true_model, true_signal = known.model, known.signal
     if true_model is not None:
-        load = load_binary_model if isinstance(problem.terms[0], StrainTerm) else load_model
         with located("truth.model"):
-            true_model = load(true_model)
+            true_model = messenger.load_model(true_model)
     stated = Truth(truth, true_model, true_signal)
     stated.check(problem)
     folder = None if out is None else Path(out)
     with reserved(folder, "forecast"):
-        result = _forecast(problem, stated)
+        result = _forecast(problem, stated, messenger)
         if folder:
             from askance.report.forecast import forecast_page
 
@@ -67,13 +84,9 @@ def forecast(
     return result
 
 
-def _forecast(problem: Problem, truth: Truth) -> Forecast:
-    term, (point, notes) = problem.terms[0], _point(problem, truth)
-    if isinstance(term, StrainTerm):
-        expectation, own = strain_expectation(term, problem, point, truth)
-    else:
-        assert isinstance(term, PhotometryTerm)
-        expectation, own = photometry_expectation(term, problem, point, truth)
+def _forecast(problem: Problem, truth: Truth, messenger: _Messenger) -> Forecast:
+    point, notes = _point(problem, truth, messenger)
+    expectation, own = messenger.expectation(problem.terms[0], problem, point, truth)
     source: Any = "the model itself" if truth.signal is None else "given as data"
     text = "No other true signal was given, so the bias is zero: see the typical bias instead."
     if truth.model is not None:
@@ -84,15 +97,14 @@ def _forecast(problem: Problem, truth: Truth) -> Forecast:
     notes += [Finding("note", text), *own, Finding("note", _LOCAL)]
     # A forecast reads the noise and the errors, and never the strain itself.
     notes += [note for note in problem.notes if note not in ORIGINS]
-    is_strain = isinstance(term, StrainTerm)
     return make_forecast(
         problem,
         [expectation],
         point,
-        periods=PERIODS if is_strain else {},
+        periods=messenger.periods,
         # That one is computed on frequencies chosen for the data, which may hold no signal.
         derived=[name for name in problem.derived if name != "network_optimal_snr"],
-        is_loudness_free=is_strain,
+        is_loudness_free=messenger.is_loudness_free,
         notes=notes,
         record={
             "true_signal": source,
@@ -103,9 +115,11 @@ def _forecast(problem: Problem, truth: Truth) -> Forecast:
     )
 
 
-def _point(problem: Problem, truth: Truth) -> tuple[dict[str, float], list[Finding]]:
+def _point(
+    problem: Problem, truth: Truth, messenger: _Messenger
+) -> tuple[dict[str, float], list[Finding]]:
     """With the fixed and derived parameters."""
-    priors, term, notes = problem.priors, problem.terms[0], []
+    priors, notes = problem.priors, []
     point = {name: x for name, x in truth.point.items() if name in priors.sampled}
     if point and (missing := [name for name in priors.sampled if name not in point]):
         raise InputError(
@@ -113,9 +127,7 @@ def _point(problem: Problem, truth: Truth) -> tuple[dict[str, float], list[Findi
             "sampled parameter, or for none, to use the best fit."
         )
     if not point:
-        if isinstance(term, StrainTerm) and not term.segment.data.any():
-            raise InputError("truth: the strain is zero, so there is no best fit. Give a point.")
-        best = best_fit(problem, 3.0) if isinstance(term, StrainTerm) else best_fit(problem)
+        best = messenger.best_fit(problem)
         point = {name: best[name] for name in priors.sampled}
         text = "No true parameters were given, so the forecast is made at the best fit to the data."
         notes.append(Finding("note", text))
