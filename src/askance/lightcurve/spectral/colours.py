@@ -187,10 +187,13 @@ class NamedBands(Samples):
         return names.index(name) if name in names else None
 
 
+def named_bands(names: tuple[str, ...]) -> NamedBands:
+    return NamedBands(np.array([load_band(name).effective_wavelength for name in names]), names)
+
+
 def colours_of(library: Library) -> Colours:
     if library.bands is not None:
-        wavelengths = np.array([load_band(name).effective_wavelength for name in library.bands])
-        return NamedBands(wavelengths, library.bands)
+        return named_bands(library.bands)
     if library.wavelengths is not None:
         return Samples(library.wavelengths)
     return colours_from({"wavelength_edges": library.wavelength_edges})

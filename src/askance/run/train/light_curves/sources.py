@@ -20,7 +20,7 @@ from askance.run.train.simulator import Job, Simulator
 from askance.surrogate.assessment import describe_point
 from askance.surrogate.simulator_runs import Fields
 
-DEFAULT_TIMES, DEFAULT_WAVELENGTHS = 60, 100
+_DEFAULT_TIMES, _DEFAULT_WAVELENGTHS = 60, 100
 _FOR_FILES = ("units", "file_names", "time_spacing", "viewing_angle")
 _FOR_SIMULATORS = ("count", "times", "wavelengths")
 
@@ -48,13 +48,7 @@ def library_of(spec: LightCurveSpec, job: Job) -> tuple[Library, list[Finding]]:
 
 def _simulated(spec: LightCurveSpec, job: Job, options: Options) -> tuple[Library, list[Finding]]:
     simulator = Simulator.of(spec, job)
-    times = axis_of("times", spec.times or DEFAULT_TIMES, "time_range", spec.time_range)
-    if bool(spec.bands) == bool(spec.wavelengths or spec.wavelength_range):
-        raise InputError("give the simulator either `bands`, or `wavelengths` in Angstrom.")
-    bands, wavelengths = tuple(spec.bands) if spec.bands else None, None
-    if not bands:
-        given = spec.wavelengths or DEFAULT_WAVELENGTHS
-        wavelengths = axis_of("wavelengths", given, "wavelength_range", spec.wavelength_range)
+    times, bands, wavelengths = simulator_axes(spec)
     source = spec.simulator if isinstance(spec.simulator, str) else "simulator"
     options = replace(options, parameters={})
     grid = Grid(source, {}, np.empty(0), times, np.asarray, wavelengths=wavelengths, bands=bands)
@@ -86,7 +80,21 @@ def _simulated(spec: LightCurveSpec, job: Job, options: Options) -> tuple[Librar
     return replace(library, domain=simulator.domain), failures + findings
 
 
-def axis_of(
+def simulator_axes(
+    spec: LightCurveSpec,
+) -> tuple[np.ndarray, tuple[str, ...] | None, np.ndarray | None]:
+    """The times that a simulator is run at, and either its bands or its wavelengths."""
+    times = _axis("times", spec.times or _DEFAULT_TIMES, "time_range", spec.time_range)
+    if bool(spec.bands) == bool(spec.wavelengths or spec.wavelength_range):
+        raise InputError("give the simulator either `bands`, or `wavelengths` in Angstrom.")
+    bands, wavelengths = tuple(spec.bands) if spec.bands else None, None
+    if not bands:
+        given = spec.wavelengths or _DEFAULT_WAVELENGTHS
+        wavelengths = _axis("wavelengths", given, "wavelength_range", spec.wavelength_range)
+    return times, bands, wavelengths
+
+
+def _axis(
     key: str, given: int | list[float], ends_key: str, ends: list[float] | None
 ) -> np.ndarray:
     if isinstance(given, int):

@@ -69,11 +69,16 @@ def from_simulator(simulator: Simulator, simulated: Simulated) -> Iterator[Waiti
     columns = [list(simulator.box).index(name) for name in NAMES]
     for indices, fields in simulated.runs.pieces():
         for row, index in enumerate(indices):
-            binary, lengths = simulated.points[index, columns], fields["lengths"][row]
-            parts = (fields[x][row][:n] for x, n in zip(Simulation._fields, lengths, strict=True))
+            binary = simulated.points[index, columns]
             name = f"the run at {describe_point(NAMES, binary)}"
-            is_standard = bool(fields["is_standard"][row])
-            yield Waiting(name, partial(Run, name, binary, Simulation(*parts), is_standard))
+            own = {key: values[row] for key, values in fields.items()}
+            yield Waiting(name, partial(run_of, name, binary, own))
+
+
+def run_of(name: str, binary: np.ndarray, fields: Fields) -> Run:
+    """From what `call_simulator` gives."""
+    parts = (fields[x][:n] for x, n in zip(Simulation._fields, fields["lengths"], strict=True))
+    return Run(name, binary, Simulation(*parts), bool(fields["is_standard"]))
 
 
 def call_simulator(

@@ -12,10 +12,10 @@ from askance.gaussian import Prediction
 from askance.lightcurve import observer
 from askance.lightcurve.afterglow.model import MILLIJANSKY_MAGNITUDE
 from askance.lightcurve.afterglow.scaling import LIGHT
-from askance.lightcurve.bands import Band, as_band, gathered, load_band
+from askance.lightcurve.bands import Band, as_band, gathered
 from askance.lightcurve.model import NO_FLUX, Rows
-from askance.lightcurve.spectral.colours import Colours, NamedBands, Samples
-from askance.run.train.light_curves import sources
+from askance.lightcurve.spectral.colours import Colours, Samples, named_bands
+from askance.run.train.light_curves.sources import simulator_axes
 from askance.run.train.light_curves.spec import LightCurveSpec
 from askance.run.train.spec import AfterglowSpec
 from askance.run.trials.photometry.truths import Case, Truths, Values, exact
@@ -83,21 +83,10 @@ class SimulatorTruths(Truths):
         self, spec: LightCurveSpec, point: Values, days: np.ndarray, bands: Sequence[Band]
     ) -> np.ndarray:
         # A simulator may step along its times, so it gets those that it was trained on as well.
-        usual = sources.axis_of(
-            "times", spec.times or sources.DEFAULT_TIMES, "time_range", spec.time_range
-        )
+        usual, names, wavelengths = simulator_axes(spec)
         times = np.union1d(usual, days)
-        colours: Colours
-        channels: list[str] | np.ndarray
-        if spec.bands:
-            wavelengths = np.array([load_band(name).effective_wavelength for name in spec.bands])
-            colours, channels = NamedBands(wavelengths, tuple(spec.bands)), list(spec.bands)
-        else:
-            given = spec.wavelengths or sources.DEFAULT_WAVELENGTHS
-            channels = sources.axis_of(
-                "wavelengths", given, "wavelength_range", spec.wavelength_range
-            )
-            colours = Samples(channels.copy())
+        colours = named_bands(names or ()) if wavelengths is None else Samples(wavelengths.copy())
+        channels = list(names or ()) if wavelengths is None else wavelengths
         absolute = self._run(point, times.copy(), channels)
         if absolute.shape != (len(times), len(channels)) or not (absolute > -90).all():
             raise InputError(

@@ -14,11 +14,10 @@ from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.modes import FrequencyTable
 from askance.gw.waveform.training.base import Base
 from askance.gw.waveform.training.examples import example_of
-from askance.gw.waveform.training.simulation import Run, Simulation
 from askance.inference.parameters import is_within
 from askance.inference.priors import Priors
 from askance.run.train.simulator import Job, Simulator
-from askance.run.train.waveforms.runs import call_simulator
+from askance.run.train.waveforms.runs import call_simulator, run_of
 from askance.run.train.waveforms.spec import WaveformSpec
 from askance.run.training import read_spec
 from askance.surrogate.assessment import describe_point
@@ -86,8 +85,7 @@ class FreshWaveforms:
 
     def _curves(self, parameters: dict[str, float], base: Base) -> np.ndarray:
         fields = call_simulator(self.spec.junk, self.simulator.function, 0, parameters)
-        parts = (fields[x][:n] for x, n in zip(Simulation._fields, fields["lengths"], strict=True))
-        run = Run("the truth", base.binary, Simulation(*parts), bool(fields["is_standard"]))
+        run = run_of("the truth", base.binary, fields)
         example = example_of(run, self.reference, self.is_base, self.spec.max_eccentricity)
         return example.curves["frequency"] + self.is_base * base.curves("frequency")
 
