@@ -19,7 +19,7 @@ from askance.inference.parameters import (
     checked_values,
     evaluate,
 )
-from askance.inference.priors import Priors
+from askance.inference.priors import Entries, Priors
 from askance.inference.target import Coordinates, Derivation, Guarded, LogLikelihood, Point, Target
 from askance.precision import in_float64, is_traced
 
@@ -84,6 +84,24 @@ class Problem:
     is_nearly_normal: bool = False
     natural_edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
     preparation: "Callable[[Problem], Problem] | None" = None
+
+    def with_term(self, term: Term, priors: Entries | None = None) -> "Problem":
+        """With another term, and `priors` for any parameters that only it reads."""
+        added = Priors(priors or {})
+        known = {*self.priors.sampled, *self.priors.fixed, *self.derived}
+        if taken := [name for name in (*added.sampled, *added.fixed) if name in known]:
+            raise InputError(f"priors.{taken[0]}: the problem has this already. Leave it out.")
+        record = self.record.get("priors") or self.priors.describe()
+        return replace(
+            self,
+            priors=self.priors.with_defaults(priors or {}),
+            terms=[*self.terms, term],
+            record={**self.record, "priors": record | added.describe()},
+            # These were fitted to the problem as it was.
+            coordinates=None,
+            is_nearly_normal=False,
+            preparation=None,
+        )
 
     def prepared(self) -> "Problem":
         return self.preparation(replace(self, preparation=None)) if self.preparation else self
