@@ -1,4 +1,7 @@
-"""Time fiestaEM's likelihood of an event in points per CPU second, compilation excluded."""
+"""Time fiestaEM's likelihood of an event in points a second, compilation excluded.
+
+Seconds are CPU time, or on a GPU wall time.
+"""
 
 import argparse
 import json
@@ -15,11 +18,11 @@ from fit import EVENTS
 def rate(function, points, size, seconds):
     """The best of three stretches, so that a busy machine does not count against fiesta."""
     if not np.isfinite(function(points)).all():
-        raise SystemExit("The likelihood is not finite inside the prior.")
-    rates = []
+        raise SystemExit("The values are not finite inside the prior.")
+    rates, clock = [], time.process_time if jax.default_backend() == "cpu" else time.perf_counter
     for _ in range(3):
-        start, calls = time.process_time(), 0
-        while (spent := time.process_time() - start) < seconds / 3:
+        start, calls = clock(), 0
+        while (spent := clock() - start) < seconds / 3:
             function(points).block_until_ready()
             calls += 1
         rates.append(calls * size / spent)

@@ -1,20 +1,17 @@
-"""CPU time to read 100,000 rows of photometry, beside pandas alone on the same file.
-
-python benchmarks/reading_speed.py
-"""
+"""Reading photometry, beside pandas alone on the same file."""
 
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from askance.lightcurve.photometry_file import read_photometry
+import askance
+from timings.probes.measuring import once, part, report
 
-ROWS, REPEATS = 100_000, 7
+ROWS, REPEATS = 100_000, 5
 
 
 def tables() -> dict[str, tuple[str, dict]]:
@@ -60,21 +57,17 @@ def tables() -> dict[str, tuple[str, dict]]:
     }
 
 
-def cpu_time(call: Callable[[], object]) -> float:
-    start = time.process_time()
-    assert len(call()) == ROWS
-    return time.process_time() - start
-
-
-def main() -> None:
-    print("| File | askance, ms | pandas, ms | Ratio |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (text, settings) in tables().items():
+def files() -> None:
+    for name, (text, settings) in tables().items():
+        with part(name), tempfile.TemporaryDirectory() as folder:
             (path := Path(folder) / "table.txt").write_text(text)
-            calls = partial(read_photometry, path), partial(pd.read_csv, path, **settings)
-            ours, theirs = np.median([list(map(cpu_time, calls)) for _ in range(REPEATS)], axis=0)
-            print(f"| {name} | {1e3 * ours:.0f} | {1e3 * theirs:.0f} | {ours / theirs:.1f} |")
+            calls = partial(askance.read_photometry, path), partial(pd.read_csv, path, **settings)
+            ours, theirs = np.median([list(map(_seconds, calls)) for _ in range(REPEATS)], axis=0)
+            report(**{f"row {name}": {"ours": ours, "pandas": theirs}})
 
 
-if __name__ == "__main__":
-    main()
+def _seconds(read: Callable[[], Sized]) -> float:
+    table, seconds = once(read)
+    if len(table) != ROWS:
+        raise ValueError(f"{len(table)} rows were read, not {ROWS}")
+    return seconds

@@ -1,0 +1,4 @@
+photometry:
+  file: photometry.dat
+  triger_time: 61500
+model: kasen2017
