@@ -33,12 +33,13 @@ def twice(bench: Bench, name: str, words: list, *needs: str | Figures, out: str 
 
     def measure(folder: Path) -> Iterator[Figures]:
         cache = folder / "cache"
+        caching = {"JAX_ENABLE_COMPILATION_CACHE": "true", "JAX_COMPILATION_CACHE_DIR": str(cache)}
         for seed, state in enumerate(STATES):
             (target := folder / state).mkdir()
             options = [] if words[0] == "show" else ["--out", target / out]
             options += ["--seed", seed] if words[0] in _SEEDED else []
             command, log = [*ASKANCE, *words, *options], folder / f"{state}.log"
-            process = bench.run(command, log, JAX_COMPILATION_CACHE_DIR=str(cache))
+            process = bench.run(command, log, **caching)
             status = process.checked(0, NOT_CONVERGED).status
             found = _sampled(target) if words[0] in ("demo", "fit") else {}
             yield {state: process.cost | found | {"status": status}}

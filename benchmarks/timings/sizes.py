@@ -53,7 +53,7 @@ def photometry(bench: Bench) -> Iterator[str]:
     )
     points = _series("{:,} points", (10, 100, 1000, 10_000), lambda x: light_curve(bench, x))
     yield table("Photometry in 8 bands", columns=columns, note=note, **points)
-    bands = _series("{} bands", (1, 8, 30), lambda x: light_curve(bench, 1000, bands=x))
+    bands = _series("Bands: {}", (1, 8, 30), lambda x: light_curve(bench, 1000, bands=x))
     yield table("1,000 points, by bands", columns=columns, **bands)
     nodes = _series("{} parameters", (0, 8, 80), lambda x: light_curve(bench, 1000, nodes=x))
     yield table("1,000 points, by systematics", columns=columns, **nodes)

@@ -64,7 +64,7 @@ def afterglow_event(run: str, fit: str) -> None:
 
 
 def invented(points: int, **case: int) -> None:
-    _time_calls(_kilonova(points, **case), 1024 if points <= 1000 else 128)
+    _time_calls(kilonova(points, **case), 1024 if points <= 1000 else 128)
     with part("SciPy"):
         _refuse_many(points)
         random = np.random.default_rng(0)
@@ -87,7 +87,7 @@ def invented_jet(points: int) -> None:
 
 
 def fitted(**case: int) -> None:
-    problems.time_fit(_kilonova(**case))
+    problems.time_fit(kilonova(**case))
 
 
 def afterglowpy_time(
@@ -111,7 +111,7 @@ def _time_calls(build: Callable[[], askance.Problem], batch: int) -> tuple[askan
     return problem, points
 
 
-def _kilonova(
+def kilonova(
     points: int,
     bands: int,
     nodes: int = 0,

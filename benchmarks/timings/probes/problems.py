@@ -26,7 +26,8 @@ _COUNTED = 32
 
 def built(build: Callable[[], askance.Problem]) -> askance.Problem:
     """Ready to be sampled."""
-    problem, seconds = once(lambda: build().prepared())
+    with jax.enable_x64():
+        problem, seconds = once(lambda: build().prepared())
     report(build=seconds, gigabytes=peak_gigabytes())
     return problem
 
