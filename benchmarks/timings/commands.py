@@ -39,10 +39,12 @@ def twice(bench: Bench, name: str, words: list, *needs: str | Figures, out: str 
             options = [] if words[0] == "show" else ["--out", target / out]
             options += ["--seed", seed] if words[0] in _SEEDED else []
             command, log = [*ASKANCE, *words, *options], folder / f"{state}.log"
+            before = _files_in(cache)
             process = bench.run(command, log, **caching)
             status = process.checked(0, NOT_CONVERGED).status
             found = _sampled(target) if words[0] in ("demo", "fit") else {}
-            yield {state: process.cost | found | {"status": status}}
+            compiled = len(_files_in(cache) - before)
+            yield {state: process.cost | found | {"status": status, "compiled": compiled}}
         shutil.rmtree(cache, ignore_errors=True)
 
     return bench.measured(name, measure, *needs)
@@ -127,8 +129,16 @@ def for_strain(bench: Bench) -> Iterator[str]:
 
 
 def _table(bench: Bench, title: str, commands: Mapping[str, Figures]) -> str:
-    more = {"Over cold": ratio(bench.clock, f"{bench.clock} cold"), "Status": figure("status")}
+    more = {
+        "Over cold": ratio(bench.clock, f"{bench.clock} cold"),
+        "Programs cached": figure("compiled"),
+        "Status": figure("status"),
+    }
     return table(title, by_state(commands), COSTS | sampling_columns(bench) | more, _COLD_AND_WARM)
+
+
+def _files_in(folder: Path) -> set[Path]:
+    return set(filter(Path.is_file, folder.rglob("*")))
 
 
 def _sampled(folder: Path) -> Figures:
