@@ -14,11 +14,12 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 import askance
+from askance.arrays import in_numpy
 from askance.gw.angle_table import CELLS
 from askance.gw.distortions.calibration import Calibration
 from askance.gw.focus import focused
 from askance.gw.likelihood.fast_path import FastPath
-from askance.gw.likelihood.node_choice import Bound, choose_nodes
+from askance.gw.likelihood.node_choice import choose_nodes
 from askance.gw.waveform.axes import MODES
 from askance.inference.parameters import evaluate
 from askance.inference.smc import weigh
@@ -249,7 +250,7 @@ def test_a_run_may_keep_only_the_leading_directions(everything):
     path = everything.terms[0].path
     few = FastPath.of(path.names, path.whole, path.examples, path.grid, most_directions=3)
     point = {name: np.asarray(x) for name, x in TRUTH.items()}
-    kept = evaluate(Bound(few.dense.signal.error, FREQUENCY), point, hastily=True)
+    kept = in_numpy(few.dense.signal.error, point, FREQUENCY)
     kept = as_real(np.moveaxis(kept, 0, -1))
     variances = np.linalg.svd(as_real(INFLATE * by_mode(TRUTH)[1].sum(axis=0)))[1] ** 2
     assert kept.shape[1] == 3 and np.sum(kept**2) > 0.9 * variances[:3].sum()

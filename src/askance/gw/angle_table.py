@@ -14,13 +14,15 @@ from jax import Array
 from scipy.fft import fft, next_fast_len
 from scipy.interpolate import CubicSpline
 
+from askance.arrays import jax_only
 from askance.gw.angles import Angles
 from askance.gw.cube_warp import CubeWarp
 from askance.gw.data.detectors import EARTH_RADIUS
 from askance.gw.likelihood.dense import DenseLikelihood
-from askance.gw.likelihood.node_choice import modes_at
+from askance.gw.likelihood.examples import modes_at
 from askance.gw.search import Pilot
 from askance.gw.waveform.signal import Point, Signal
+from askance.inference.distributions import Prior
 from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
 
@@ -88,12 +90,15 @@ def _stokes(pairs: np.ndarray) -> np.ndarray:
     return np.stack([np.abs(first) ** 2, np.abs(second) ** 2, mixed.real, mixed.imag], axis=-1)
 
 
+_log_density = jax_only(Prior.log_density)
+
+
 def _per_log_distance(priors: Priors) -> tuple[np.ndarray, np.ndarray]:
     """Logarithms of distances over the prior, and of its density in those logarithms."""
     low, high = priors.support("luminosity_distance")
     distances = np.geomspace(max(low, 1e-6 * high), high, 64)
     prior = priors.sampled.get("luminosity_distance")
-    values = np.asarray(prior.log_density(distances)) if prior else np.zeros(len(distances))
+    values = _log_density(prior, distances) if prior else np.zeros(len(distances))
     values = np.nan_to_num(values + np.log(distances), nan=-np.inf)
     return np.log(distances), np.maximum(values, values.max() - 50)
 
@@ -107,17 +112,21 @@ def angle_table(pilot: Pilot, dense: DenseLikelihood, angles: Angles) -> CubeWar
     filtered, geometry = _Filtered(dense, pilot), _Geometry(dense.signal, angles)
     log_distances, log_prior = _per_log_distance(angles.priors)
 
-    def on_grid(units: Mapping[str, np.ndarray], pair: tuple[str, str]) -> list[np.ndarray]:
-        mesh = np.meshgrid(*(units.get(name, [0.5]) for name in pair), indexing="ij")
-        given = {name: x.ravel() for name, x in zip(pair, mesh, strict=True)}
-        middle = dict.fromkeys(CELLS, np.full(mesh[0].size, 0.5))
-        return evaluate(geometry, middle | given, hastily=True)
+    def on_grids(units: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+        """The sky's grid and the orientation's go side by side, so that they compile once."""
+        given = {}
+        for pair in ("dec", "ra"), ("theta_jn", "psi"):
+            mesh = np.meshgrid(*(units.get(name, [0.5]) for name in pair), indexing="ij")
+            given |= {name: x.ravel() for name, x in zip(pair, mesh, strict=True)}
+        places, turns = len(given["ra"]), len(given["psi"])
+        both = {name: np.resize(x, max(places, turns)) for name, x in given.items()}
+        delays, patterns, waves = evaluate(geometry, both, hastily=True)
+        return [delays[:places], patterns[:places], waves[:turns]]
 
     def log_density(values: list[np.ndarray], power: float) -> np.ndarray:
         """At the best time, phase and distance, and weighted by the prior of that distance."""
-        units = dict(zip(names, values, strict=True))
-        delays, patterns, _ = on_grid(units, ("dec", "ra"))
-        waves = _stokes(np.conj(on_grid(units, ("theta_jn", "psi"))[2])).T
+        delays, patterns, waves = on_grids(dict(zip(names, values, strict=True)))
+        waves = _stokes(np.conj(waves)).T
         norms = np.einsum("k,skx->sx", filtered.norms, _stokes(patterns)) @ waves
         times = filtered.peak + delays - delays[:, [filtered.loudest]]
         width = 1 / (filtered.bandwidth * pilot.snr[0].max() * math.sqrt(power))

@@ -7,13 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from askance.arrays import pytree
 from askance.gw.data.detectors import Network
 from askance.gw.waveform.pairs import turn
 from askance.gw.waveform.signal import Point
 from askance.inference.priors import Priors
 
 
-class Angles(eqx.Module):
+@pytree
+class Angles:
     """`frame` has three axes in equatorial coordinates, the last along a detectors' baseline.
 
     Without it, the sky too is given by its priors' quantiles.

@@ -1,21 +1,16 @@
 """What the strain says about a posterior: is there a signal, and does the model describe it?"""
 
-from typing import NamedTuple
-
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
+from askance.arrays import in_numpy
 from askance.gw.data.detectors import EARTH_RADIUS
 from askance.gw.data.segment import Segment
-from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.dense import DenseLikelihood, solved_rows
+from askance.gw.likelihood.examples import modes_at
 from askance.gw.likelihood.fast_path import FastPath
-from askance.gw.likelihood.node_choice import modes_at
-from askance.gw.likelihood.nodes import NODE_BATCH
 from askance.gw.search import Pilot
 from askance.inference.findings import Finding
-from askance.inference.parameters import evaluate
 from askance.inference.target import Point
 
 _WEAK = 8.0
@@ -26,33 +21,27 @@ _BANDS, _UNLIKELY = 10, 1e-3
 
 def best_sample(path: FastPath, samples: Point) -> dict[str, np.ndarray]:
     """The likeliest of some of the samples."""
-    rows = np.linspace(0, len(samples["luminosity_distance"]) - 1, 1024).astype(int)
+    rows = np.linspace(0, len(samples["luminosity_distance"]) - 1, 256).astype(int)
     some = {name: np.asarray(samples[name])[rows] for name in path.names}
-    best = evaluate(path.binned, some, NODE_BATCH).argmax()
+    best = in_numpy(path.binned, some).argmax()
     return {name: values[best] for name, values in some.items()}
 
 
-class _InBands(NamedTuple):
-    """By detector: the Gram matrix of the signal's part in each band and i times it, and their
-    products with the residual, under every error. Also <d|h> and <h|h> under the noise alone."""
-
-    dense: DenseLikelihood
-    bands: np.ndarray  # (B, F)
-
-    def __call__(self, point: Point) -> tuple[Array, Array, Array]:
-        dense = self.dense
-        strain, expected = dense.signal.strain(point, dense.frequency), dense.expect(point)
-        alone = jnp.eye(len(strain))[:, :, None] * strain[None]  # (D, D, F)
-        parts = alone[:, None] * jnp.vstack([self.bands, 1j * self.bands])[None, :, None]
-        vectors, wholes = dense.as_vectors(parts), dense.as_vectors(alone)
-        weighted = expected.covariance.solve(vectors.reshape(-1, vectors.shape[-1]).T).T
-        weighted = weighted.reshape(vectors.shape)
-        plain = dense.noise.solve(wholes.T).T
-        return (
-            jnp.einsum("dan,dbn->dab", weighted, vectors),
-            weighted @ (dense.observed - expected.mean),
-            jnp.stack([plain @ dense.observed, jnp.sum(plain * wholes, axis=1)]),
-        )
+def _in_bands(point: Point, dense: DenseLikelihood, bands: np.ndarray) -> tuple[np.ndarray, ...]:
+    """By detector: the Gram matrix of the signal's part in each of the `bands` (B, F) and i times
+    it, and their products with the residual, under every error. Also <d|h> and <h|h> under the
+    noise alone."""
+    strain, expected = dense.signal.strain(point, dense.frequency), dense.expect(point)
+    alone = np.eye(len(strain))[:, :, None] * strain[None]  # (D, D, F)
+    parts = alone[:, None] * np.vstack([bands, 1j * bands])[None, :, None]
+    vectors, wholes = dense.as_vectors(parts), dense.as_vectors(alone)
+    weighted = solved_rows(expected.covariance, vectors.reshape(-1, vectors.shape[-1]))
+    weighted, plain = weighted.reshape(vectors.shape), solved_rows(dense.noise, wholes)
+    return (
+        weighted @ vectors.swapaxes(1, 2),
+        weighted @ (dense.observed - expected.mean),
+        np.stack([plain @ dense.observed, np.sum(plain * wholes, axis=1)]),
+    )
 
 
 def signal_findings(
@@ -65,7 +54,7 @@ def signal_findings(
     # Bands of equal signal, whose edges are soft so that they do not ring in time.
     position = power / max(power[-1], 1e-300) * (_BANDS - 1)
     bands = np.maximum(1 - np.abs(position - np.arange(_BANDS)[:, None]), 0)
-    grams, left_over, (with_data, norms) = evaluate(_InBands(path.dense, bands), best, hastily=True)
+    grams, left_over, (with_data, norms) = in_numpy(_in_bands, best, path.dense, bands)
     norms = np.maximum(norms, 1e-300)
     snr = with_data.sum() / np.sqrt(norms.sum())
     by_detector = zip(segment.detectors, with_data / np.sqrt(norms), strict=True)
@@ -82,7 +71,7 @@ def signal_findings(
         findings += _rivals(pilot, snr, samples["geocent_time"] - segment.trigger_time)
     for name, gram, left in zip(segment.detectors, grams, left_over, strict=True):
         solved, _, freedom, _ = np.linalg.lstsq(gram, left, rcond=1e-6)
-        if freedom and chi2.sf(left @ solved, freedom) < _UNLIKELY:
+        if freedom and chdtrc(freedom, left @ solved) < _UNLIKELY:
             text = (
                 f"The best fit leaves a residual along the signal in {name} (chi-squared "
                 f"{left @ solved:.0f} for {freedom} numbers): a glitch, priors that exclude the "

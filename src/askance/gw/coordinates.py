@@ -16,21 +16,23 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from askance.compilation import stored
+from askance.arrays import in_numpy, pytree, stored
 from askance.gw.angle_table import CELLS, angle_table
 from askance.gw.angles import Angles, baseline_frame
 from askance.gw.cube_warp import CubeWarp
+from askance.gw.derived import Derived
 from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps
 from askance.gw.search import Pilot
 from askance.gw.waveform.pairs import turn
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.parameters import evaluate
+from askance.inference.distributions import Prior
 from askance.inference.priors import Priors
 from askance.inference.target import LogLikelihood, Placed
 
 # The last two of these follow a trend in those before them. The first needs the higher modes.
 _INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
+_EXTRINSIC = ("ra", "dec", "geocent_time", "phase", "luminosity_distance")
 # Above this signal-to-noise ratio, errors of the waveform and of the search move a parameter
 # further than noise does. Too wide a placing costs a little, and too narrow a one a great deal.
 _SHARPEST = 50.0
@@ -46,6 +48,26 @@ def _near(unit: Array, centre: Array, width: Array, ends: tuple) -> tuple[Array,
     return jnp.clip(centre + width * t, *ends), log_density
 
 
+@pytree
+class _Density:
+    """A prior whose numbers are arrays, so that other events share the compiled code."""
+
+    family: type[Prior] = eqx.field(static=True)
+    coefficients: tuple[Array, ...]
+
+    @classmethod
+    def of(cls, prior: Prior) -> "_Density":
+        family, coefficients = prior.family()
+        return cls(family, tuple(jnp.asarray(np.asarray(x, float)) for x in coefficients))
+
+    @property
+    def ends(self) -> tuple[Array, ...]:
+        return self.coefficients[:2]
+
+    def log(self, value: Array) -> Array:
+        return self.family.log_density_from(value, *self.coefficients)
+
+
 class _Trend(NamedTuple):
     """A parameter as a quadratic in the earlier ones, and the scatter about that."""
 
@@ -53,19 +75,21 @@ class _Trend(NamedTuple):
     width: Array
 
     @staticmethod
-    def terms(name: str, point: Point) -> list[Any]:
+    def terms(name: str, point: Point, one: Any = 1.0) -> list[Any]:
         earlier = [point[x] for x in _INTRINSIC[: _INTRINSIC.index(name)] if x in point]
-        pairs = itertools.combinations_with_replacement([1.0 + 0 * point[name], *earlier], 2)
+        pairs = itertools.combinations_with_replacement([one, *earlier], 2)
         return [a * b for a, b in pairs]
 
 
-class BinaryCoordinates(eqx.Module):
+@pytree
+class BinaryCoordinates:
     """`table` moves the quantiles of the angles, before `angles` turns them into radians.
 
     `blur` multiplies the widths that noise alone gives the phase and the distance.
     """
 
     priors: Priors = eqx.field(static=True)
+    densities: dict[str, _Density]
     loudest: Array  # not static, so that fits which differ in it share their compiled code
     sense: int = eqx.field(static=True)  # the main mode turns by twice the phase times this
     trends: dict[str, _Trend]
@@ -83,20 +107,24 @@ class BinaryCoordinates(eqx.Module):
             names = [name for name in CELLS if name in unit]
             moved, log_density = self.table([unit[name] for name in names])
             unit, log_weight = unit | dict(zip(names, moved, strict=True)), -log_density
-        point = stored(priors.from_unit(jnp.stack(list(unit.values()))))
+        is_turned = "phase" in unit and _is_whole(priors, "phase", math.tau) and self.sense != 0
+        placed = [*self.trends, "geocent_time", "luminosity_distance", *["phase"] * is_turned]
+        placed += [] if self.angles.frame is None else ["ra", "dec"]
+        rest = priors.without(name for name in placed if name in unit)
+        point = stored(rest.from_unit(jnp.array([unit[name] for name in rest.sampled])))
 
         def adopt(values: dict[str, Array], log_density: Array) -> Array:
             point.update(values := stored(values))
-            return sum(priors.sampled[k].log_density(x) for k, x in values.items()) - log_density
+            return sum(self.densities[k].log(x) for k, x in values.items()) - log_density
 
         for name in (name for name in _INTRINSIC if name in self.trends):
-            trend, ends = self.trends[name], priors.support(name)
-            centre = jnp.clip(jnp.stack(trend.terms(name, point)) @ trend.coefficients, *ends)
+            trend, ends = self.trends[name], self.densities[name].ends
+            summands = zip(trend.terms(name, point), trend.coefficients, strict=True)
+            centre = jnp.clip(sum(x * y for x, y in summands), *ends)
             value, log_density = _near(unit[name], centre, trend.width, ends)
             log_weight += adopt({name: value}, log_density)
         if self.angles.frame is not None:
             log_weight += adopt(*self.angles.sky(unit))
-        is_turned = "phase" in unit and _is_whole(priors, "phase", math.tau) and self.sense != 0
         # A user's waveform has its phase inside it, so it is first tried at a phase of 0.
         is_probed = is_turned and not guide.signal.waveform.orders.any()
         emitted = guide.emitted(point | {"phase": jnp.zeros(())} if is_probed else point)
@@ -113,17 +141,25 @@ class BinaryCoordinates(eqx.Module):
             view = guide.view(point)
         if (name := "luminosity_distance") in unit:
             products = view.overlaps.turned(guide.signal.orientation(point | {name: 1.0}))
-            log_weight += adopt(*_distance(unit[name], products, priors.support(name), self.blur))
-        if guide is term:
-            likelihood = replace(likelihood, terms=(view,))
-        return Placed(point, log_weight, likelihood)
+            log_weight += adopt(
+                *_distance(unit[name], products, self.densities[name].ends, self.blur)
+            )
+        derivations = tuple(
+            replace(x, likelihood=view) if isinstance(x, Derived) else x
+            for x in likelihood.derivations
+        )
+        # The priors lie within the domain, whose ends would be constants of one event.
+        terms = (view if guide is term else term,)
+        return Placed(
+            point, log_weight, replace(likelihood, terms=terms, derivations=derivations, domain=())
+        )
 
     def _time(
         self, unit: Array, point: Point, signal: Signal, mimicked: Array
     ) -> tuple[dict[str, Array], Array]:
         travel = signal.network.delays(point["ra"], point["dec"], 0.0)[self.loudest]
         centre = self.time[0] + mimicked - travel
-        low, high = self.priors.support("geocent_time")
+        low, high = self.densities["geocent_time"].ends
         ends = low - signal.trigger_time, high - signal.trigger_time
         time, log_density = _near(unit, jnp.clip(centre, *ends), self.time[1], ends)
         return {"geocent_time": signal.trigger_time + time}, log_density
@@ -158,11 +194,11 @@ def _phase(unit: Array, overlaps: Overlaps, orders: np.ndarray, blur: Array) -> 
 
 
 def _distance(
-    unit: Array, products: tuple[Array, Array], ends: tuple[float, float], blur: Array
+    unit: Array, products: tuple[Array, Array], ends: tuple[Array, ...], blur: Array
 ) -> tuple[dict[str, Array], Array]:
     """The likelihood is normal in the inverse of the distance. The products are at 1 Mpc."""
     with_data, loudness = products[0], jnp.maximum(products[1], 1e-30)
-    inverse_ends = 1 / ends[1], 1 / max(ends[0], 1e-9 * ends[1])
+    inverse_ends = 1 / ends[1], 1 / jnp.maximum(ends[0], 1e-9 * ends[1])
     # A prior that is even in volume pulls it lower, and to its far end if the signal is weak.
     centre = (with_data + jnp.sqrt(jnp.maximum(with_data**2 - 16 * loudness, 0))) / (2 * loudness)
     centre = jnp.clip(jnp.where(with_data**2 > 16 * loudness, centre, 0), *inverse_ends)
@@ -178,11 +214,8 @@ def _is_whole(priors: Priors, name: str, span: float) -> bool:
     return span / 2 < high - low <= span * (1 + 1e-12)
 
 
-class _MimickedDelay(NamedTuple):
-    guide: NodeLikelihood
-
-    def __call__(self, point: Point) -> Array:
-        return self.guide.mimicked_delay(self.guide.emitted(point))
+def _mimicked_delay(point: Point, guide: NodeLikelihood) -> Array:
+    return guide.mimicked_delay(guide.emitted(point))
 
 
 def _sense(guide: NodeLikelihood, pilot: Pilot) -> int:
@@ -192,8 +225,8 @@ def _sense(guide: NodeLikelihood, pilot: Pilot) -> int:
     if "phase" not in pilot.points:
         return 0
     best = {name: values[0] for name, values in pilot.points.items()}
-    both = evaluate(guide.emitted, best | {"phase": np.array([0.0, 0.1])}, None, hastily=True)
-    before, after = both.content.real[:, 0] + 1j * both.content.imag[:, 0]
+    both = in_numpy(guide.emitted, best | {"phase": np.array([0.0, 0.1])})
+    before, after = both.content.value[:, 0]
     order = round(np.angle(np.vdot(before, after)) / 0.1)
     return order // 2 if abs(order) == 2 else 0
 
@@ -207,16 +240,15 @@ def binary_coordinates(
     narrowing = min(1.0, 1.2 * blur * math.sqrt(pilot.power)) if is_narrow else 1.5
     trends, placed = {}, _INTRINSIC[2:] + _INTRINSIC[:1] * pilot.has_all_modes
     for name in (name for name in placed if is_narrow and name in priors.sampled):
-        design, values = np.column_stack(_Trend.terms(name, pilot.points)), pilot.points[name]
+        values = pilot.points[name]
+        design = np.column_stack(_Trend.terms(name, pilot.points, np.ones_like(values)))
         coefficients = np.linalg.lstsq(design, values, rcond=1e-4)[0]
         width = narrowing * np.std(values - design @ coefficients)
         least = 1e-6 * np.ptp(priors.support(name))
         trends[name] = _Trend(jnp.asarray(coefficients), jnp.asarray(max(width, least)))
 
     signal, (loudest, *others) = guide.signal, np.argsort(-pilot.snr[0]).tolist()
-    aligned = pilot.arrivals[:, loudest] - evaluate(
-        _MimickedDelay(guide), pilot.points, hastily=True
-    )
+    aligned = pilot.arrivals[:, loudest] - in_numpy(_mimicked_delay, pilot.points, guide)
     low, centre, high = np.quantile(aligned, [0.1, 0.5, 0.9])
     time = jnp.asarray(centre), jnp.asarray(narrowing * (high - low) / 2.5 + 1e-6)
 
@@ -229,7 +261,8 @@ def binary_coordinates(
     sense = _sense(guide, pilot)
     return BinaryCoordinates(
         priors,
-        jnp.asarray(loudest),
+        {k: _Density.of(x) for k, x in priors.sampled.items() if k in _INTRINSIC + _EXTRINSIC},
+        jnp.asarray(np.asarray(loudest)),
         sense,
         trends,
         angles,

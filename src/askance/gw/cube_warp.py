@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from askance.compilation import stored
+from askance.arrays import stored
 from askance.surrogate.curves import Cell
 
 # The shares of each axis's draws, and of its cells, that ignore the table.

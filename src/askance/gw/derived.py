@@ -1,10 +1,10 @@
 """What follows from a binary's sampled parameters."""
 
-import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from askance.gw.likelihood.nodes import NodeLikelihood
+from askance.arrays import pytree
+from askance.gw.likelihood.nodes import NodeLikelihood, View
 from askance.gw.waveform.axes import total_mass
 from askance.gw.waveform.remnant import Remnant
 from askance.gw.waveform.signal import Point
@@ -22,12 +22,13 @@ def intrinsic(point: Point) -> dict[str, Array]:
     return derived | {"total_mass": total}
 
 
-class Derived(eqx.Module):
+@pytree
+class Derived:
     """Masses are in the detector's frame unless their names say otherwise."""
 
     redshift: RedshiftFromDistance
     remnant: Remnant | None
-    likelihood: NodeLikelihood | None = None
+    likelihood: NodeLikelihood | View | None = None
 
     def __call__(self, point: Point) -> dict[str, Array]:
         derived = intrinsic(point) | self.redshift(point)

@@ -12,8 +12,9 @@ import numpy as np
 
 from askance.gw.coordinates import binary_coordinates
 from askance.gw.likelihood.directions import at_most
+from askance.gw.likelihood.examples import EXAMPLES
 from askance.gw.likelihood.fast_path import FIRST_TOLERANCE, FastPath
-from askance.gw.likelihood.node_choice import EXAMPLES, choose_nodes
+from askance.gw.likelihood.node_choice import choose_nodes
 from askance.gw.search import Pilot, examples_from
 from askance.gw.term import StrainTerm
 from askance.inference.moves import Patience

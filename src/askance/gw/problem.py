@@ -21,8 +21,9 @@ from askance.gw.distortions.systematics import WaveformSystematics, read_systema
 from askance.gw.focus import LOUD, focused
 from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.directions import at_most
+from askance.gw.likelihood.examples import Examples
 from askance.gw.likelihood.fast_path import FIRST_TOLERANCE, FastPath
-from askance.gw.likelihood.node_choice import Examples, choose_nodes
+from askance.gw.likelihood.node_choice import choose_nodes
 from askance.gw.parameters import NATURAL_EDGES, resolve_parameters, stated_priors
 from askance.gw.reach import fade_in
 from askance.gw.search import Pilot, examples_from, search

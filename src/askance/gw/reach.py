@@ -1,12 +1,11 @@
 """Whether every binary of a prior fits within the model and the segment."""
 
-import itertools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from jax import Array
 
+from askance.arrays import in_numpy
 from askance.errors import InputError
 from askance.gw.data.detectors import EARTH_RADIUS
 from askance.gw.data.segment import Segment
@@ -16,7 +15,6 @@ from askance.gw.waveform.catalogue import built_in
 from askance.gw.waveform.model import BinaryModel
 from askance.gw.waveform.modes import FrequencyTable
 from askance.gw.waveform.signal import Point
-from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
 
 HEAVIEST = 1000.0  # chirp mass
@@ -44,36 +42,30 @@ def simulated_limit(priors: Priors, model: BinaryModel, lowest_frequency: float)
     )
 
 
-class _Entry(NamedTuple):
-    """When (2,2) passes a frequency, in seconds from the peak."""
-
-    table: FrequencyTable
-    frequency: Any
-
-    def __call__(self, point: Point) -> Array:
-        return self.table.emitted(point, self.frequency).time[0, 0]
-
-
 def segment_limit(priors: Priors, model: BinaryModel | None, segment: Segment) -> Limit:
     """A user's waveform, for which `model` is None, is taken to last as long as the built-in."""
     timer = model or built_in("aligned_bbh")
     room = priors.support("geocent_time")[0] - segment.trigger_time - sum(fade_in(segment))
     masses = np.geomspace(HEAVIEST / 4000, HEAVIEST, 128)
     low, high = np.clip(priors.support("mass_ratio"), *timer.domain["mass_ratio"])
-    ratios = np.geomspace(low, high, 3)
-    grid = np.array(list(itertools.product(masses, ratios)))
-    point: dict[str, Any] = {"chirp_mass": grid[:, 0], "mass_ratio": grid[:, 1]}
+    binaries: dict[str, Any] = {"mass_ratio": np.geomspace(low, high, 3)}
     # Aligned spins make the inspiral longest.
     for name in ("chi_1", "chi_2"):
-        point[name] = np.float64(priors.support(name)[1] if model else timer.domain[name][1])
-    entries = evaluate(_Entry(timer.in_frequency, segment.frequency[:1]), point, hastily=True)
-    lasts = np.maximum(np.minimum.accumulate(-entries.reshape(len(masses), -1).min(axis=1)), 1e-9)
+        binaries[name] = priors.support(name)[1] if model else timer.domain[name][1]
+    entries = in_numpy(_entries, binaries, timer.in_frequency, masses, segment.frequency[0])
+    lasts = np.maximum(np.minimum.accumulate(-entries.min(axis=0)), 1e-9)
     return Limit(
         _rounded_up(np.exp(np.interp(-np.log(max(room, 1e-9)), -np.log(lasts), np.log(masses)))),
         f"the (2,2) mode from {segment.frequency[0]:g} Hz is longer than the {-segment.start:g} s "
         "before the trigger, less the taper. A longer `duration` or a higher `frequency_range` "
         "would hold it",
     )
+
+
+def _entries(binary: Point, table: FrequencyTable, chirp_masses: Any, frequency: float) -> Any:
+    """When (2,2) passes a frequency, in seconds from the peak."""
+    masses = SOLAR_MASS * axes.total_mass({**binary, "chirp_mass": chirp_masses})
+    return masses * table(binary, frequency * masses).time[0]
 
 
 def _rounded_up(mass: float) -> float:

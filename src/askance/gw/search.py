@@ -15,11 +15,12 @@ from scipy.fft import ifft, next_fast_len
 from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
+from askance.arrays import in_numpy
 from askance.compilation import compiled
 from askance.gw.data.detectors import EARTH_RADIUS
 from askance.gw.derived import intrinsic
 from askance.gw.likelihood.dense import DenseLikelihood
-from askance.gw.likelihood.node_choice import EXAMPLES, Examples, candidates, modes_at
+from askance.gw.likelihood.examples import EXAMPLES, Examples, candidates, modes_at
 from askance.gw.waveform import axes
 from askance.gw.waveform.signal import Point, Waveform
 from askance.inference.parameters import BATCH, evaluate
@@ -165,7 +166,7 @@ def examples_from(pilot: Pilot, dense: DenseLikelihood) -> Examples:
     bins, weights = candidates(dense)
     norms = np.sqrt(np.abs(modes_at(dense, points, bins)[0][:, 0]) ** 2 @ weights.T)
     angles = {"theta_jn": np.resize([0.6, 1.0, 1.3], len(rows))}
-    plus, cross = evaluate(dense.signal.waveform.polarization, angles, hastily=True)
+    plus, cross = in_numpy(dense.signal.waveform.polarization, angles)
     sizes = np.hypot(np.abs(plus), np.abs(cross))
     gains = ((pilot.snr[rows] + 1) / np.maximum(norms, 1e-30))[..., None] * sizes[:, None]
     return Examples(points, arrivals, gains / sizes[:, None, :1])

@@ -7,6 +7,7 @@ import equinox as eqx
 import jax
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
 from askance.gw.checks import signal_findings
 from askance.gw.data.segment import Segment
@@ -59,7 +60,7 @@ class StrainTerm(Term):
 
     @property
     def approximation(self) -> Approximation:
-        return Approximation(self.path.binned.attempt, self.path.dense)
+        return Approximation(Partial(NodeLikelihood.attempt, self.path.binned), self.path.dense)
 
     @property
     def has_model_error(self) -> bool:
@@ -77,8 +78,7 @@ class StrainTerm(Term):
         """In the ln L that is sampled, against the dense one with all of the model's error."""
         key = b"".join(np.asarray(samples[name]).tobytes() for name in self.path.names)
         if key not in self._errors:
-            binning = 0.0 if self._is_unbinned else self.path.binning_error(samples)
-            self._errors[key] = binning + self.path.truncation_error(samples)
+            self._errors[key] = self.path.largest_error(samples, not self._is_unbinned)
         return self._errors[key]
 
     def refined(self, samples: Point) -> "StrainTerm | None":

@@ -5,12 +5,11 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
+from askance.arrays import in_numpy
 from askance.gw.data.stretch import LARGEST_OFFSET, Stretch
 from askance.gw.likelihood.dense import DenseLikelihood
-from askance.gw.likelihood.node_choice import Bound
 from askance.gw.search import Pilot
 from askance.inference.findings import Finding
-from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
 
 # A window that starts after the peak still sees the ringdown, from this share of its frequency.
@@ -39,7 +38,7 @@ def within_window(
     None if that is nearly all of the signal. Also says where the window lies about the peak.
     """
     best = {name: values[0] for name, values in pilot.points.items()}
-    modes = evaluate(Bound(dense.signal.waveform.emitted, dense.frequency), best, hastily=True)
+    modes = in_numpy(dense.signal.waveform.emitted, best, dense.frequency)
     first, last = np.array(stretch.window) + np.mean(offsets - pilot.arrivals[0])
     text = f"The window runs from {first:+.3f} to {last:+.3f} s about the peak of the signal."
     frequency, size = np.asarray(dense.frequency), modes.content.dot(modes.content)[0]
@@ -51,6 +50,5 @@ def within_window(
     power = np.asarray(dense.weights).sum(axis=0) * size
     if power[is_inside].sum() > 0.95 * power.sum() and last > 0.02:
         return None, Finding("note", text)
-    return replace(dense, weights=dense.weights * jnp.asarray(is_inside)[None]), Finding(
-        "note", text
-    )
+    weights = jnp.asarray(np.asarray(dense.weights) * is_inside)
+    return replace(dense, weights=weights), Finding("note", text)

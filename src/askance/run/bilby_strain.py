@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from askance.arrays import in_numpy
 from askance.errors import InputError, located, suggest
 from askance.gw.data.detectors import DETECTORS, known_detectors
 from askance.gw.data.segment import Segment
-from askance.gw.likelihood.node_choice import Bound
 from askance.gw.problem import strain_problem
 from askance.gw.term import StrainTerm
 from askance.inference.distributions import Uniform
-from askance.inference.parameters import evaluate
 from askance.precision import in_float64
 from askance.run.bilby_likelihood import Likelihood, bilby
 
@@ -100,7 +99,7 @@ class GravitationalWaveTransient(Likelihood):
         segment, dense = term.segment, term.path.dense
         row = segment.detectors.index(interferometer.name)
         values = {name: np.asarray(x) for name, x in point.items()}
-        strain = evaluate(Bound(dense.signal.strain, dense.frequency), values)[row]
+        strain = in_numpy(dense.signal.strain, values, dense.frequency)[row]
         power = float(segment.weights[row] @ np.abs(strain) ** 2)
         ratio = complex(segment.weights[row] @ (strain.conj() * segment.data[row])) / power**0.5
         return _Ratios({"matched_filter_snr": ratio, "optimal_snr": power**0.5}, ratio, power)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from askance.arrays import in_numpy
 from askance.errors import InputError, located
 from askance.gw.data.design import design_spectrum
 from askance.gw.data.detectors import known_detectors
@@ -13,14 +14,13 @@ from askance.gw.data.segment import Segment, frequencies
 from askance.gw.data.spectrum import Spectrum
 from askance.gw.data.strain import Strain, finite_number
 from askance.gw.data.transform import fourier
-from askance.gw.likelihood.node_choice import Bound
 from askance.gw.problem import dense_likelihood
 from askance.gw.waveform.catalogue import load_binary_model
 from askance.gw.waveform.function_waveform import FunctionWaveform
 from askance.gw.waveform.model import BinaryModel
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
-from askance.inference.parameters import check_domain, evaluate
+from askance.inference.parameters import check_domain
 from askance.precision import in_float64
 
 _LEAST_TAPER = 0.05  # seconds
@@ -94,7 +94,7 @@ def model_strain(
         point = {name: np.asarray(finite_number(name, offered[name])) for name in read}
         check_domain(point, domain)
     dense = dense_likelihood(segment, model, ModelError("none"))
-    strain = evaluate(Bound(dense.signal.strain, dense.frequency), point)
+    strain = in_numpy(dense.signal.strain, point, dense.frequency)
     if not (np.isfinite(strain).all() and strain.any()):
         raise InputError("truth: the model gives no finite signal in this band at this point.")
     return strain, read

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from askance.arrays import library_of, pytree
 from askance.errors import InputError, suggest
 
 _SPEED_OF_LIGHT = 299_792_458.0
@@ -109,7 +109,8 @@ def sidereal_time(gps: float) -> float:
     return seconds * math.pi / 43200 % math.tau
 
 
-class Network(eqx.Module):
+@pytree
+class Network:
     """Detectors on the turning Earth. Angles are scalars; `time` is seconds from the trigger."""
 
     names: tuple[str, ...] = eqx.field(static=True)
@@ -130,7 +131,7 @@ class Network(eqx.Module):
     ) -> tuple[jax.Array, jax.Array]:
         """The antenna patterns, plus (D,) and cross (D,)."""
         cos, sin = self._longitude(ra, time)
-        cos_dec, sin_dec = jnp.cos(dec), jnp.sin(dec)
+        cos_dec, sin_dec = _cos_and_sin(dec)
         xx, yy, zz = (self.tensors[:, i, i] for i in range(3))
         xy, xz, yz = self.tensors[:, 0, 1], self.tensors[:, 0, 2], self.tensors[:, 1, 2]
         # The tensor's components along west, outward (in the equator's plane) and north.
@@ -142,16 +143,21 @@ class Network(eqx.Module):
             sin_dec**2 * out_out + cos_dec**2 * zz - 2 * sin_dec * cos_dec * (xz * cos + yz * sin)
         )
         plus, cross = west_west - north_north, 2 * west_north
-        cos_psi, sin_psi = jnp.cos(2 * psi), jnp.sin(2 * psi)
+        cos_psi, sin_psi = _cos_and_sin(2 * psi)
         return plus * cos_psi + cross * sin_psi, cross * cos_psi - plus * sin_psi
 
     def delays(self, ra: ArrayLike, dec: ArrayLike, time: ArrayLike) -> jax.Array:
         """Seconds (D,) by which the wave reaches each detector after the Earth's centre."""
         cos, sin = self._longitude(ra, time)
         x, y, z = self.vertices.T
-        return -(jnp.cos(dec) * (x * cos + y * sin) + jnp.sin(dec) * z)
+        cos_dec, sin_dec = _cos_and_sin(dec)
+        return -(cos_dec * (x * cos + y * sin) + sin_dec * z)
 
     def _longitude(self, ra: ArrayLike, time: ArrayLike) -> tuple[jax.Array, jax.Array]:
         """The cosine and sine of the longitude under the source."""
-        longitude = jnp.asarray(ra) - self.sidereal_time - EARTH_ROTATION * time
-        return jnp.cos(longitude), jnp.sin(longitude)
+        return _cos_and_sin(ra - self.sidereal_time - EARTH_ROTATION * time)
+
+
+def _cos_and_sin(angle: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    xp = library_of(angle)
+    return xp.cos(angle), xp.sin(angle)

@@ -8,8 +8,11 @@ import numpy as np
 from jax import Array
 from scipy.interpolate import CubicSpline
 
+from askance.arrays import pytree
 
-class Distortion(eqx.Module):
+
+@pytree
+class Distortion:
     """Some components of the signal, in some detectors, are multiplied by 1 + a(f) + i p(f).
 
     a and p are splines in log frequency through C `nodes` in Hz, and level beyond them. Their 2 C
@@ -36,14 +39,16 @@ class Distortion(eqx.Module):
         return spline(np.log(frequency).clip(x[0], x[-1])).T
 
 
-class FixedSizes(eqx.Module):
+@pytree
+class FixedSizes:
     values: np.ndarray
 
     def __call__(self, point: Mapping[str, Any]) -> Any:
         return self.values
 
 
-class Scaled(eqx.Module):
+@pytree
+class Scaled:
     """Sizes times a factor, which is an array so that changing it compiles nothing again."""
 
     sizes: Callable[[Mapping[str, Any]], Array]

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from askance.arrays import library_of, pytree
 from askance.errors import InputError
 from askance.gw.distortions.distortion import Distortion, FixedSizes
 from askance.gw.distortions.systematics_groups import node_correlation
 
 
-class NamedSizes(eqx.Module):
+@pytree
+class NamedSizes:
     """`fixed` (2, C), plus `weights` (names, 2 C) on the named parameters."""
 
     names: tuple[str, ...] = eqx.field(static=True)
@@ -22,8 +23,9 @@ class NamedSizes(eqx.Module):
     fixed: np.ndarray
 
     def __call__(self, point: Mapping[str, Any]) -> Array:
-        values = jnp.array([point[name] for name in self.names], float)
-        return self.fixed + (values @ self.weights).reshape(self.fixed.shape)
+        values = [point[name] for name in self.names]
+        stacked = library_of(*values).array(values, float)
+        return self.fixed + (stacked @ self.weights).reshape(self.fixed.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,21 @@
 """The fast likelihood in the frequency domain: relative binning, mode by mode."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from askance.compilation import stored
+from askance.arrays import either, jax_only, library_of, pytree, stored
 from askance.gaussian.covariance import low_rank_gain
-from askance.gw.distortions.distortion import Distortion
 from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps, Seen, View
 from askance.gw.waveform.pairs import Pair, total
 from askance.gw.waveform.signal import Point
 
 # With more than this, their Gram matrix is faster as a matrix product.
 _FEW_DIRECTIONS = 16
+
+Indices = tuple[int, ...]
 
 
 class Frozen(NamedTuple):
@@ -45,13 +45,17 @@ class _Products(NamedTuple):
 
 
 class _Errors(NamedTuple):
-    """The model's error U: <U|U>, <U|d - h>, and by node (U|what each distortion multiplies)."""
+    """The model's error U: <U|U> and <U|d>.
+
+    In each set of detectors, (U|x) = sum(conj(duals[detectors]) * x), with duals (K, J, N).
+    """
 
     gram: Array
-    projection: Array
-    with_distortions: list[Pair]
+    with_data: Array
+    duals: dict[Indices, Pair]
 
 
+@pytree
 class BinnedLikelihood(NodeLikelihood):
     """`excess_precision` is the inverse of the distortions' correlation, less the identity."""
 
@@ -59,7 +63,7 @@ class BinnedLikelihood(NodeLikelihood):
     pair_weights: Pair  # (D, J, J, N)
     constant: Array
     excess_precision: Array
-    frozen: Frozen | None
+    frozen: Frozen  # zero if the error varies, and with K = 0 unless it is correlated
     stationary: Stationary | None
 
     def overlaps(self, seen: Seen) -> tuple[Overlaps, _Products]:
@@ -74,9 +78,9 @@ class BinnedLikelihood(NodeLikelihood):
         value = self.constant + with_data - loudness / 2
         if self.stationary:
             power = self.signal.power_of(view.seen.modes, point) - self.stationary.power
-            value += jnp.sum(self.stationary.slope * power)
-        if self.varies or self.frozen or self.distortions:
-            value += low_rank_gain(*self._low_rank(view, point, turned))
+            value += (self.stationary.slope * power).sum()
+        if self.varies is not None or self.distortions:
+            value += _low_rank_gain(*self._low_rank(view, point, turned))
         return value
 
     def _products(self, seen: Seen, detectors: Iterable[int]) -> _Products:
@@ -88,77 +92,82 @@ class BinnedLikelihood(NodeLikelihood):
 
     def _low_rank(self, view: View, point: Point, turned: Pair) -> tuple[Array, Array]:
         """The Gram matrix of every error's columns, and their products with the residual."""
-        seen = view.seen
+        seen, xp = view.seen, library_of(turned.real)
         signal = stored(seen.values * turned[:, None])[None]
-        every = tuple(range(len(self.nodes.arrivals))), tuple(range(len(turned.real)))
-        products, known = {every[0]: view.work}, {}
+        everywhere, modes = tuple(range(len(self.nodes.arrivals))), tuple(range(len(turned.real)))
+        products = {x.detectors: view.work for x in self.distortions} | {everywhere: view.work}
+        products |= {x: self._products(seen, x) for x in products if x != everywhere}
 
-        def weighted(detectors: tuple[int, ...], components: tuple[int, ...]) -> Pair:
-            if detectors not in products:
-                products[detectors] = self._products(seen, detectors)
-            if (key := (detectors, components)) not in known:
-                known[key] = products[detectors].weighted(signal, components)
-            return known[key]
+        @cache
+        def weighted(detectors: Indices, components: Indices) -> Pair:
+            own = products.get(detectors) or self._products(seen, detectors)
+            return own.weighted(signal, components)
 
-        def left_over(detectors: tuple[int, ...]) -> Pair:
-            model = weighted(detectors, every[1])
-            return products[detectors].pull.conj()[None] - model
-
-        parts = [weighted(x.detectors, x.components) for x in self.distortions]
-        errors = self._model_errors(view, turned, signal, left_over(every[0]), parts)
+        gram, projection, duals = xp.zeros((0, 0)), xp.zeros(0), {}
+        if self.varies is not None:
+            gram, with_data, duals = either(
+                self.varies,
+                lambda: self._varying_error(seen, turned, products),
+                lambda: self._frozen_error(seen, products),
+            )
+            with_model = total(duals[everywhere][:, j].dot(signal[:, j]) for j in modes)
+            projection = with_data - _over_nodes(with_model)
         if not self.distortions:
-            return errors.gram, errors.projection
+            return gram, projection
 
         # Each distortion has columns basis * h and i basis * h, and h's part is summed by node.
         blocks: dict[tuple[int, int], Array] = {}
         projections, crossed = [], []
         for s, (one, basis) in enumerate(zip(self.distortions, self.bases, strict=True)):
-            with_residual = _by_node(signal, left_over(one.detectors), one.components)[0]
+            left_over = products[one.detectors].pull.conj()[None] - weighted(one.detectors, modes)
+            with_residual = _by_node(signal, left_over, one.components)[0]
             projections += [x @ basis.T for x in (with_residual.real, with_residual.imag)]
-            with_errors = errors.with_distortions[s].conj()
-            crossed += [x @ basis.T for x in (with_errors.real, with_errors.imag)]
+            if duals:
+                with_errors = _by_node(signal, duals[one.detectors], one.components)
+                crossed += [x @ basis.T for x in (with_errors.real, with_errors.imag)]
             for t, other in enumerate(self.distortions[: s + 1]):
                 shared = tuple(k for k in one.detectors if k in other.detectors)
-                block = jnp.zeros((2 * len(basis), 2 * len(self.bases[t])))
+                block = xp.zeros((2 * len(basis), 2 * len(self.bases[t])))
                 if shared:
                     power = _by_node(signal, weighted(shared, other.components), one.components)
                     block = _real_block(power[0], basis, self.bases[t])
                 blocks[t, s], blocks[s, t] = block.T, block
         order = range(len(self.distortions))
-        sizes = stored(jnp.concatenate([x.sizes(point).ravel() for x in self.distortions]))
-        own = stored(jnp.block([[blocks[s, t] for t in order] for s in order]))
-        own = own * jnp.outer(sizes, sizes) + self.excess_precision
-        cross = jnp.hstack(crossed) * sizes[None]
-        projection = jnp.concatenate([errors.projection, jnp.concatenate(projections) * sizes])
-        return jnp.block([[errors.gram, cross], [cross.T, own]]), projection
+        sizes = stored(xp.concatenate([x.sizes(point).ravel() for x in self.distortions]))
+        own = stored(xp.block([[blocks[s, t] for t in order] for s in order]))
+        own = own * xp.outer(sizes, sizes) + self.excess_precision
+        projection = xp.concatenate([projection, xp.concatenate(projections) * sizes])
+        if not duals:
+            return own, projection
+        cross = xp.hstack(crossed) * sizes[None]
+        return xp.block([[gram, cross], [cross.T, own]]), projection
 
-    def _model_errors(
-        self, view: View, turned: Pair, signal: Pair, left_over: Pair, parts: list[Pair]
+    def _varying_error(
+        self, seen: Seen, turned: Pair, products: dict[Indices, _Products]
     ) -> _Errors:
-        every = range(len(turned.real))
-        if self.varies:
-            columns = self.error_columns(view.seen, turned)
-            others = view.work.weighted(columns, every)
-            projection = total(columns[:, j].dot(left_over[:, j]) for j in every)
-            crossed = [_by_node(columns, part, every) for part in parts]
-            return _Errors(_gram(columns, others), _over_nodes(projection), crossed)
-        if not self.frozen:
-            none = Pair(*np.zeros((2, 0, len(self.nodes.frequency))))
-            return _Errors(jnp.zeros((0, 0)), jnp.zeros(0), [none] * len(parts))
-        strain = stored(view.seen.gains[..., None] * signal * view.seen.delays[:, None])
-        terms = stored(self.frozen.weights * strain[None])
+        columns, modes = self.error_columns(seen, turned), range(len(turned.real))
+        duals = {detectors: x.weighted(columns, modes) for detectors, x in products.items()}
+        everywhere = max(products, key=len)
+        pull = products[everywhere].pull.conj()[None]
+        with_data = _over_nodes(total(columns[:, j].dot(pull[:, j]) for j in modes))
+        return _Errors(_gram(columns, duals[everywhere]), with_data, duals)
 
-        def within(x: Distortion) -> Pair:
-            return stored(total(terms[:, k, j] for k in x.detectors for j in x.components))
+    def _frozen_error(self, seen: Seen, sets_of_detectors: Iterable[Indices]) -> _Errors:
+        gram, with_data, weights = self.frozen
+        response = stored(seen.gains[..., None] * seen.delays[:, None])[None]
+        duals = {
+            detectors: total(weights[:, k] * response[:, k] for k in detectors).conj()
+            for detectors in sets_of_detectors
+        }
+        return _Errors(gram, with_data, duals)
 
-        with_model = _over_nodes(terms.real).sum(axis=(1, 2))
-        crossed = [within(x) for x in self.distortions]
-        return _Errors(self.frozen.gram, self.frozen.with_data - with_model, crossed)
+
+_low_rank_gain = jax_only(low_rank_gain)
 
 
 def _over_nodes(values: Array) -> Array:
     # As a product with a vector, this is several times faster than as a sum.
-    return stored(values) @ stored(jnp.ones(values.shape[-1]))
+    return stored(values) @ stored(library_of(values).ones(values.shape[-1]))
 
 
 def _gram(left: Pair, right: Pair) -> Array:
@@ -179,4 +188,4 @@ def _real_block(power: Pair, rows: Array, columns: Array) -> Array:
     """Inner products among (basis, i basis) of two distortions, from `power` (N,) at the nodes."""
     products = (rows[:, None] * columns[None]).reshape(-1, rows.shape[1])
     real, imag = ((products @ x).reshape(len(rows), -1) for x in (power.real, power.imag))
-    return jnp.block([[real, -imag], [imag, real]])
+    return library_of(real).block([[real, -imag], [imag, real]])

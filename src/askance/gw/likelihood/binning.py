@@ -3,43 +3,40 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 from scipy.linalg import block_diag
 from scipy.sparse.linalg import splu
 
+from askance.arrays import in_numpy
 from askance.gw.likelihood.binned import BinnedLikelihood, Frozen, Stationary
 from askance.gw.likelihood.compressed import CompressedLikelihood, compress
 from askance.gw.likelihood.dense import DenseLikelihood
-from askance.gw.likelihood.node_choice import DEGREE, Bound, Grid
+from askance.gw.likelihood.node_choice import DEGREE, Grid
 from askance.gw.likelihood.nodes import NodeLikelihood
 from askance.gw.waveform.pairs import Pair
 from askance.gw.waveform.signal import Point
-from askance.inference.parameters import evaluate
 
 
 def bin_likelihood(dense: DenseLikelihood, grid: Grid, best_fit: Point | None) -> NodeLikelihood:
     """A varying diagonal error is expanded about `best_fit`."""
-    common = {
+    is_correlated = dense.form == "correlated"
+    common: dict[str, Any] = {
         "signal": dense.signal,
-        "nodes": jax.tree.map(jnp.asarray, grid.nodes),
+        "nodes": grid.nodes,
         "distortions": dense.distortions,
-        "bases": tuple(jnp.asarray(x.basis(grid.nodes.frequency)) for x in dense.distortions),
-        "varies": dense.form == "correlated" and dense.frozen is None,
+        "bases": tuple(x.basis(grid.nodes.frequency) for x in dense.distortions),
+        "varies": np.asarray(not dense.frozen) if is_correlated else None,
     }
+    directions = dense.errors.shape[-1] if is_correlated else 0
     error = np.zeros((0, *dense.weights.shape), complex)
-    if dense.form == "correlated" and dense.frozen:
-        error = _at(dense.signal.error, dense.frequency, dense.frozen)
+    if is_correlated and dense.frozen:
+        error = in_numpy(dense.signal.error, dense.frozen, dense.frequency)
     if dense.samples:
-        return CompressedLikelihood(**common, **_in_time(dense, grid, error))
-    return BinnedLikelihood(**common, **_in_frequency(dense, grid, error, best_fit))
-
-
-def _at(method: Any, frequency: Any, point: Point) -> np.ndarray:
-    return evaluate(
-        Bound(method, frequency), {k: np.asarray(x) for k, x in point.items()}, hastily=True
-    )
+        own = _in_time(dense, grid, error, directions)
+        return jax.device_put(CompressedLikelihood(**common, **own))
+    own = _in_frequency(dense, grid, error, directions, best_fit)
+    return jax.device_put(BinnedLikelihood(**common, **own))
 
 
 def _reference(dense: DenseLikelihood, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -52,7 +49,7 @@ def _reference(dense: DenseLikelihood, grid: Grid) -> tuple[np.ndarray, np.ndarr
 
 
 def _in_frequency(
-    dense: DenseLikelihood, grid: Grid, error: np.ndarray, best_fit: Point | None
+    dense: DenseLikelihood, grid: Grid, error: np.ndarray, directions: int, best_fit: Point | None
 ) -> dict[str, Any]:
     signal, data, weights = dense.signal, np.asarray(dense.data), np.asarray(dense.weights)
     onto_nodes = _Summation(np.asarray(dense.frequency), grid.nodes.frequency)
@@ -64,36 +61,41 @@ def _in_frequency(
 
     # The distortions' prior enters through its inverse, which spares two products a point.
     correlation = block_diag(np.zeros((0, 0)), *(x.correlation for x in dense.distortions))
-    constant, frozen, stationary = -np.linalg.slogdet(correlation)[1] / 2, None, None
+    constant, stationary = -np.linalg.slogdet(correlation)[1] / 2, None
     if dense.form == "diagonal":
         centre = dense.frozen or best_fit
         assert centre is not None
-        excess = weights * _at(signal.error_power, dense.frequency, centre) / 2
+        excess = weights * in_numpy(signal.error_power, centre, dense.frequency) / 2
         constant += np.sum(weights * np.abs(data) ** 2 * excess / (1 + excess)) / 2
         constant -= np.log1p(excess).sum()
         weights = weights / (1 + excess)
         if dense.frozen is None:
-            squares = weights * np.abs(data - _at(signal.strain, dense.frequency, centre)) ** 2
-            power = _at(signal.error_power, grid.nodes.frequency, centre)
+            residual = data - in_numpy(signal.strain, centre, dense.frequency)
+            squares = weights * np.abs(residual) ** 2
+            power = in_numpy(signal.error_power, centre, grid.nodes.frequency)
             slope = onto_nodes(weights / 2 * (squares / 2 - 1)).real
-            stationary = Stationary(jnp.asarray(power), jnp.asarray(slope))
+            stationary = Stationary(power, slope)
+    data_weights = against(data)
+    gram, with_data = np.zeros((directions, directions)), np.zeros(directions)
+    by_column = np.zeros((directions, *data_weights.shape), complex)
     if len(error):
         weighted = np.conj(error * weights).reshape(len(error), -1)
         gram, with_data = weighted @ error.reshape(len(error), -1).T, weighted @ data.ravel()
-        by_column = Pair.of(np.stack([against(column) for column in error]))
-        frozen = Frozen(jnp.asarray(gram.real), jnp.asarray(with_data.real), by_column)
+        by_column = np.stack([against(column) for column in error])
     pairs = np.stack([onto_nodes(weights[:, None] * (np.conj(x) * carriers)) for x in carriers], 1)
     return {
-        "data_weights": Pair.of(against(data)),
+        "data_weights": Pair.of(data_weights),
         "pair_weights": Pair.of(pairs[:, which][:, :, which]),
-        "constant": jnp.asarray(np.float64(constant)),
-        "excess_precision": jnp.asarray(np.linalg.inv(correlation) - np.eye(len(correlation))),
-        "frozen": frozen,
+        "constant": np.asarray(constant),
+        "excess_precision": np.linalg.inv(correlation) - np.eye(len(correlation)),
+        "frozen": Frozen(gram.real, with_data.real, Pair.of(by_column)),
         "stationary": stationary,
     }
 
 
-def _in_time(dense: DenseLikelihood, grid: Grid, error: np.ndarray) -> dict[str, Any]:
+def _in_time(
+    dense: DenseLikelihood, grid: Grid, error: np.ndarray, directions: int
+) -> dict[str, Any]:
     assert dense.samples
     delays, carriers, which = _reference(dense, grid)
     count, log_nodes = len(grid.nodes.frequency), np.log(grid.nodes.frequency)
@@ -111,11 +113,12 @@ def _in_time(dense: DenseLikelihood, grid: Grid, error: np.ndarray) -> dict[str,
         x[:rows].reshape(len(carriers), 2 * count, -1) / np.tile(sizes, 2)[..., None]
         for x in coordinates
     ]
+    frozen = np.hstack([x[rows:] for x in coordinates])
     return {
-        "projections": tuple(tuple(jnp.asarray(x[m]) for m in which) for x in by_carrier),
-        "data": jnp.asarray(data),
-        "frozen": jnp.asarray(np.hstack([x[rows:] for x in coordinates])),
-        "roots": tuple(jnp.asarray(np.linalg.cholesky(x.correlation)) for x in dense.distortions),
+        "projections": tuple(tuple(x[m] for m in which) for x in by_carrier),
+        "data": data,
+        "frozen": frozen if len(error) else np.zeros((directions, len(data))),
+        "roots": tuple(np.linalg.cholesky(x.correlation) for x in dense.distortions),
     }
 
 

@@ -1,26 +1,20 @@
 """Making a fast likelihood for a set of examples, and holding it against the dense one."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
+from askance.arrays import in_numpy
 from askance.gw.distortions.distortion import Scaled
 from askance.gw.likelihood.binning import bin_likelihood
-from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.dense import DenseLikelihood, evaluator
 from askance.gw.likelihood.directions import Directions, at_most
-from askance.gw.likelihood.node_choice import (
-    EXAMPLES,
-    Examples,
-    Grid,
-    choose_nodes,
-)
-from askance.gw.likelihood.nodes import NODE_BATCH, NodeLikelihood
+from askance.gw.likelihood.examples import EXAMPLES, Examples
+from askance.gw.likelihood.node_choice import Grid, choose_nodes
+from askance.gw.likelihood.nodes import NodeLikelihood
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.parameters import evaluate
 
 # The most that ln L may differ from the dense one with every direction of the error.
 ACCURACY = 0.05
@@ -95,26 +89,22 @@ class FastPath:
 
     def examples_at(self, samples: Point) -> Examples:
         points = {name: samples[name] for name in self.names}
-        seen = evaluate(_InDetectors(self.whole.signal), points, hastily=True)
+        seen = in_numpy(_in_detectors, points, self.whole.signal)
         return Examples({name: points[name] for name in self.examples.points}, *seen)
 
-    def binning_error(self, samples: Point) -> float:
-        """The largest difference in ln L from `dense`, at some of a posterior's samples."""
+    def largest_error(self, samples: Point, is_binned: bool = True) -> float:
+        """In ln L, at some of a posterior's samples: from the nodes, if it `is_binned`, and from
+        the directions of the model's error that were left out."""
         points = self.spread(samples, CHECKED)
-        fast = evaluate(self.binned, points, NODE_BATCH)
-        return float(np.abs(fast - evaluate(self.dense, points, batch=None)).max())
-
-    def truncation_error(self, samples: Point) -> float:
-        """The most that the directions which were left out would add to ln L or take from it."""
-        if self.whole.form != "correlated" or self.dropped:
-            return 0.0
-        points = self.spread(samples, CHECKED)
-        complete = replace(self.binned, signal=self.whole.signal)
-        if self.whole.frozen:
-            complete = bin_likelihood(self.whole, self.grid, None)
-        # Fits of rounded sizes come in numbers, and share what is compiled.
-        values = evaluate(complete, points, batch=None, hastily=not self.grid.is_rounded)
-        return float(np.abs(values - evaluate(self.binned, points, NODE_BATCH)).max())
+        fast, others = in_numpy(self.binned, points), []
+        if is_binned:
+            others.append(evaluator(self.dense, CHECKED)(self.dense, points))
+        if self.whole.form == "correlated" and not self.dropped:
+            complete = replace(self.binned, signal=self.whole.signal)
+            if self.whole.frozen:
+                complete = bin_likelihood(self.whole, self.grid, None)
+            others.append(in_numpy(complete, points))
+        return float(sum(np.abs(values - fast).max() for values in others))
 
     def spread(self, samples: Point, count: int) -> dict[str, np.ndarray]:
         """Points from all over a posterior, and first those at its extremes."""
@@ -125,9 +115,6 @@ class FastPath:
         return {name: np.asarray(samples[name])[rows] for name in self.names}
 
 
-class _InDetectors(NamedTuple):
-    signal: Signal
-
-    def __call__(self, point: Point) -> tuple[Array, Array]:
-        gains = self.signal.gains(point) * self.signal.orientation(point)[None]
-        return self.signal.arrivals(point), jnp.abs(gains.value)
+def _in_detectors(point: Point, signal: Signal) -> tuple[Any, Any]:
+    gains = signal.gains(point) * signal.orientation(point)[None]
+    return signal.arrivals(point), np.abs(gains.value)

@@ -7,12 +7,10 @@ product is then a sum over the nodes, with weights that are computed once.
 import abc
 from typing import Any, NamedTuple
 
-import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from askance.compilation import stored
+from askance.arrays import library_of, pytree, stored
 from askance.gw.distortions.distortion import Distortion
 from askance.gw.waveform.modes import Modes
 from askance.gw.waveform.pairs import Pair, total, turn
@@ -58,7 +56,8 @@ class Seen(NamedTuple):
     values: Pair  # (J, N)
 
 
-class View(eqx.Module):
+@pytree
+class View:
     """The likelihood at points that differ only in phase, distance and systematics."""
 
     likelihood: "NodeLikelihood"
@@ -69,15 +68,24 @@ class View(eqx.Module):
     def __call__(self, point: Point) -> Array:
         return self.likelihood.finish(self, point)
 
+    def loudness(self, point: Point) -> Array:
+        """<h|h>."""
+        return self.likelihood.loudness_in(self, point)
 
-class NodeLikelihood(eqx.Module):
-    """`bases` are the distortions' splines at the nodes. `varies` is said of the model's error."""
+
+@pytree
+class NodeLikelihood(abc.ABC):
+    """`bases` are the distortions' splines at the nodes.
+
+    Whether the model's error `varies` or is frozen is an array, so both share their compiled code.
+    It is None unless that error is correlated.
+    """
 
     signal: Signal
     nodes: Nodes
     distortions: tuple[Distortion, ...]
     bases: tuple[Array, ...]
-    varies: bool = eqx.field(static=True)
+    varies: Array | None
 
     def __call__(self, point: Point) -> Array:
         return self.view(point)(point)
@@ -88,30 +96,37 @@ class NodeLikelihood(eqx.Module):
     def mimicked_delay(self, emitted: Modes) -> Array:
         """How much later than the reference this waveform must peak, to look most like it."""
         drift = emitted.phase[0] - self.nodes.phase[0]
+        xp = library_of(drift)
         if not self.signal.waveform.orders.any():
             # Its phase is in its content, and the nodes are close enough to unwrap that.
-            drift = jnp.unwrap(jnp.angle((emitted.content[0] * turn(drift)).value))
-        return jnp.sum(self.nodes.delay_weights * drift)
+            drift = xp.unwrap(xp.angle((emitted.content[0] * turn(drift)).value))
+        return xp.sum(self.nodes.delay_weights * drift)
 
     def view(self, point: Point, emitted: Modes | None = None) -> View:
         signal, nodes = self.signal, self.nodes
         modes = signal.faded(emitted or self.emitted(point), point)
         carrier = modes._replace(phase=modes.phase - nodes.phase).carrier
-        lags = -2 * np.pi * jnp.outer(signal.arrivals(point) - nodes.arrivals, nodes.frequency)
+        lags = (
+            -2 * np.pi * (signal.arrivals(point) - nodes.arrivals)[:, None] * nodes.frequency[None]
+        )
         values = stored(carrier * modes.content)
         seen = Seen(modes, signal.gains(point), lags, stored(turn(lags)), carrier, values)
         return View(self, seen, *self.overlaps(seen))
 
     def loudness(self, point: Point) -> Array:
         """<h|h>."""
-        return self.view(point).overlaps.turned(self.signal.orientation(point))[1]
+        return self.view(point).loudness(point)
+
+    def loudness_in(self, view: View, point: Point) -> Array:
+        return view.overlaps.turned(self.signal.orientation(point))[1]
 
     def attempt(self, point: Point) -> tuple[Array, Array]:
         """The value, and whether the point is like those that the nodes were chosen for."""
         view = self.view(point)
         drift = view.seen.modes.phase[0] - self.nodes.phase[0]
         # The spline's squared error grows as this power of a step; the intervals share it evenly.
-        is_near = jnp.mean((jnp.diff(drift[None] + view.seen.lags) / self.nodes.steps) ** 12) <= 1
+        steps = library_of(drift).diff(drift[None] + view.seen.lags)
+        is_near = ((steps / self.nodes.steps) ** 12).mean() <= 1
         loudness = view.overlaps.turned(self.signal.orientation(point))[1]
         return view(point), is_near & (loudness <= self.nodes.loudness)
 

@@ -2,11 +2,11 @@
 
 import math
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.polynomial import Polynomial
 
+from askance.arrays import library_of
 from askance.gw.waveform.axes import MODES, ORDERS
 
 
@@ -29,10 +29,11 @@ def polarization_factors(inclination: Array) -> tuple[Array, Array]:
 
     As in LAL, the observer is at an azimuth of pi / 2 - phase, so a phase adds exp(i m phase).
     """
-    cosine = jnp.cos(inclination)
+    xp = library_of(inclination)
+    cosine = xp.cos(inclination)
     even, odd = (
         sum(_HARMONICS[:, power] * cosine**power for power in range(first, 6, 2))
         for first in (0, 1)
     )
-    common = jnp.where(ORDERS % 2, jnp.sin(inclination), 1.0) * (-1j) ** ORDERS
+    common = xp.where(ORDERS % 2, xp.sin(inclination), 1.0) * (-1j) ** ORDERS
     return common * even, -1j * common * odd

@@ -51,7 +51,8 @@ def share_position(share: Any, log_share: Any, library: Any) -> Any:
 
 def share_position_rate(share: Any, library: Any) -> Any:
     """The derivative of `share_position` by the logarithm of the share."""
-    crowding = 16 / (2 + share) ** 2 + 5 / library.sqrt(1 + ((share - 0.97) / 0.3) ** 2) ** 3
+    square = 1 + ((share - 0.97) / 0.3) ** 2
+    crowding = 16 / (2 + share) ** 2 + 5 / (square * library.sqrt(square))
     return (1 + share * crowding) * (SHARE_CELLS / (_LAST - _FIRST))
 
 
@@ -76,7 +77,7 @@ def box_point(binary: Any, domain: Any, library: Any) -> list[Any]:
 def rising(x: Any, library: Any) -> Any:
     """A smooth step from 0 to 1, as `x` goes from 0 to 1."""
     x = library.clip(x, 0, 1)
-    return x**3 * (10 + x * (6 * x - 15))
+    return x * x * x * (10 + x * (6 * x - 15))
 
 
 def total_mass(point: Any) -> Any:

@@ -1,6 +1,6 @@
 """A user's waveform, compiled once and then called from every other program.
 
-A fit has a dozen compiled programs that need the waveform, and a precessing one takes minutes to
+A fit has several compiled programs that need the waveform, and a precessing one takes minutes to
 compile. So those programs hand it their points, in rows of a fixed shape.
 """
 
@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 from jaxlib.xla_client import make_cpu_client
 
+from askance.arrays import library_of
 from askance.compilation import jit
 from askance.precision import in_float64
 
@@ -38,12 +39,9 @@ class CompiledOnce:
         call.defjvp(lambda primals, tangents: jax.jvp(function, primals, tangents))
         self._call = call
 
-    def __call__(self, values: Array, frequency: Array) -> Array:
-        return self._call(values, frequency)
-
-    def prepare(self) -> None:
-        """Compile now, and not within another program."""
-        _ = self._rows
+    def __call__(self, values: Any, frequency: Any) -> Any:
+        call = self._in_rows if library_of(values, frequency) is np else self._call
+        return call(values, frequency)
 
     @cached_property
     @in_float64
@@ -61,9 +59,13 @@ class CompiledOnce:
         blank = (jax.ShapeDtypeStruct(*shape, sharding=place) for shape in shapes)
         return jit(rows).lower(*blank).compile()  # type: ignore[attr-defined]
 
-    @in_float64
     def _on_host(self, *packed: Any) -> np.ndarray:
         values, frequency = (np.ascontiguousarray(x).view(np.float64)[..., 0] for x in packed)
+        strain = self._in_rows(values, frequency)
+        return strain.view(np.uint32).reshape(*strain.shape, 2, 2)
+
+    @in_float64
+    def _in_rows(self, values: np.ndarray, frequency: np.ndarray) -> np.ndarray:
         *points, length = frequency.shape
         pieces = -(-length // WIDTH)
         padding = (0, 0), (0, pieces * WIDTH - length)
@@ -77,5 +79,4 @@ class CompiledOnce:
             )
             results.append(np.asarray(self._rows(*block, np.int32(count)))[:count])
         strain = np.concatenate(results).reshape(-1, pieces, 2, WIDTH).swapaxes(1, 2)
-        strain = np.ascontiguousarray(strain.reshape(*points, 2, -1)[..., :length])
-        return strain.view(np.uint32).reshape(*strain.shape, 2, 2)
+        return np.ascontiguousarray(strain.reshape(*points, 2, -1)[..., :length])

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from askance.arrays import in_numpy, library_of, pytree
 from askance.errors import InputError
 from askance.gw.waveform.compiled_once import WIDTH, CompiledOnce
 from askance.gw.waveform.modes import Modes
 from askance.gw.waveform.pairs import Pair
 from askance.gw.waveform.signal import Point
-from askance.inference.parameters import evaluate
 from askance.inference.priors import Priors
 from askance.inference.user_function import UserFunction
 
@@ -23,7 +23,8 @@ _DISTANCE = "luminosity_distance"
 _NOT_ITS_OWN = ("ra", "dec", "psi", "geocent_time")
 
 
-class FunctionWaveform(eqx.Module):
+@pytree
+class FunctionWaveform:
     """`function(parameters, frequency)` gives h+ and hx, and claims no error."""
 
     source: UserFunction = eqx.field(static=True)
@@ -57,17 +58,18 @@ class FunctionWaveform(eqx.Module):
 
     def at_distance(self, point: Point, frequency: Array, distance: Any) -> Array:
         own = {name: point[name] for name in self.parameters} | {_DISTANCE: distance}
-        values = jnp.array([own.get(name, 0.0) for name in self.offered], float)
-        return self.function(values, jnp.asarray(frequency))
+        xp = library_of(frequency, *own.values())
+        values = xp.array([own.get(name, 0.0) for name in self.offered], float)
+        return self.function(values, xp.asarray(frequency))
 
     def emitted(self, point: Point, frequency: Array) -> Modes:
-        content = self.at_distance(point, frequency, jnp.asarray(1000.0))
-        zeros = jnp.zeros(content.shape)
+        content = self.at_distance(point, frequency, 1000.0)
+        zeros = library_of(content).zeros(content.shape)
         return Modes(Pair.of(content), zeros, zeros, zeros, zeros, zeros, zeros + 1000.0)
 
     @staticmethod
-    def polarization(point: Point) -> tuple[Array, Array]:
-        return jnp.array([1 + 0j, 0]), jnp.array([0j, 1])
+    def polarization(point: Point) -> tuple[Any, Any]:
+        return np.array([1 + 0j, 0]), np.array([0j, 1])
 
     def error(self, modes: Modes) -> NoReturn:
         raise TypeError("a user's waveform states no error")
@@ -75,12 +77,14 @@ class FunctionWaveform(eqx.Module):
     variance = error
 
     def check(self, priors: Priors, frequency: np.ndarray) -> None:
-        """Refuse a function that breaks what the likelihood assumes of it."""
-        self.function.prepare()
+        """Refuse a function that breaks what the likelihood assumes of it.
+
+        This also compiles it, which must not happen within another program.
+        """
         middle = priors.from_unit(np.linspace(0.35, 0.65, len(priors.sampled)))
         point = {name: np.asarray(value) for name, value in middle.items()}
         some = np.unique(np.geomspace(3, len(frequency), 20).astype(int) - 1)
-        whole, nearer = (evaluate(_At(self, frequency, np.asarray(x)), point) for x in (1e3, 250.0))
+        whole, nearer = (in_numpy(self.at_distance, point, frequency, x) for x in (1e3, 250.0))
         name, size = self.source.name, np.abs(whole).max()
         if not 1e-30 < size < 1e-18:
             raise InputError(
@@ -89,21 +93,12 @@ class FunctionWaveform(eqx.Module):
             )
         if not np.abs(nearer - 4 * whole).max() <= 1e-9 * size:
             raise InputError(f"{name} must fall as 1 / {_DISTANCE}: masses are the detector's.")
-        sparse = evaluate(_At(self, frequency[some], np.asarray(1e3)), point)
+        sparse = in_numpy(self.at_distance, point, frequency[some], 1e3)
         if not np.abs(sparse - whole[:, some]).max() <= 1e-4 * size:
             raise InputError(
                 f"{name} gives another value at a frequency when the others change. It is called "
                 "on uneven grids, so give it a fixed reference frequency."
             )
-
-
-class _At(eqx.Module):
-    waveform: FunctionWaveform
-    frequency: Any
-    distance: Any
-
-    def __call__(self, point: Point) -> Array:
-        return self.waveform.at_distance(point, self.frequency, self.distance)
 
 
 def _both(result: Any) -> Array:

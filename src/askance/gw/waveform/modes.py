@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from askance.compilation import stored
+from askance.arrays import library_of, pytree, stored
 from askance.gw.waveform import axes
 from askance.gw.waveform.angles import polarization_factors
 from askance.gw.waveform.axes import MODES, ORDERS
@@ -45,7 +45,8 @@ class Modes(NamedTuple):
         return self.content * self.carrier
 
 
-class _Table(eqx.Module):
+@pytree
+class _Table:
     """Group 0 of `curves` is the clock, and the others are the modes' contents."""
 
     curves: Curves
@@ -53,7 +54,8 @@ class _Table(eqx.Module):
 
     def point(self, binary: Binary) -> Array:
         values = binary["mass_ratio"], binary["chi_1"], binary["chi_2"]
-        return jnp.stack(axes.box_point(values, np.array(self.box), jnp))
+        xp = library_of(*values)
+        return xp.stack(axes.box_point(values, np.array(self.box), xp))
 
     def error(self, modes: Modes) -> Pair:
         """The error of each content, (R, 7, N), with the clock's in it to first order."""
@@ -67,11 +69,12 @@ class _Table(eqx.Module):
         errors, scales = self.curves.errors, self.curves.scales(modes.point)
         content, clock = errors[1:, :, 0] + 1j * errors[1:, :, 1], errors[:1, :, 0]
         cell, first = self.curves.among_samples(modes.position), _CONTENT[:, None] - 1
+        xp = library_of(errors, scales)
 
         def moment(a: Array, b: Array) -> Array:
-            ends = [(x[:, :-1], x[:, 1:]) for x in jnp.broadcast_arrays(jnp.conj(a), b)]
+            ends = [(x[:, :-1], x[:, 1:]) for x in xp.broadcast_arrays(xp.conj(a), b)]
             return total(
-                cell.rows(jnp.sum(x * y, axis=-1).ravel(), first * x.shape[1]) * u * v
+                cell.rows(xp.sum(x * y, axis=-1).ravel(), first * x.shape[1]) * u * v
                 for x, u in zip(ends[0], (1 - cell.share, cell.share), strict=True)
                 for y, v in zip(ends[1], (1 - cell.share, cell.share), strict=True)
             )
@@ -79,9 +82,9 @@ class _Table(eqx.Module):
         size = self.curves.scale(scales, _CONTENT, modes.position)
         twist = 1j * modes.phase_unit * modes.content.value
         twist *= self.curves.scale(scales, _CLOCK, modes.position)
-        return jnp.real(
+        return xp.real(
             size**2 * moment(content, content)
-            + twist * jnp.conj(twist) * moment(jnp.broadcast_to(clock, content.shape), clock)
+            + twist * xp.conj(twist) * moment(xp.broadcast_to(clock, content.shape), clock)
             + 2 * size * twist * moment(content, clock)
         )
 
@@ -103,16 +106,18 @@ class _Table(eqx.Module):
         return stored(Pair(real, imaginary)), stored(clock), stored(slope)
 
 
+@pytree
 class TimeTable(_Table):
     def __call__(self, binary: Binary, time: Array) -> Modes:
         """r h / M at `time` (N,), in M from the peak."""
-        point = self.point(binary)
-        position = jnp.tile(axes.time_position(time, jnp), (len(MODES), 1))
+        point, xp = self.point(binary), library_of(time)
+        position = xp.tile(axes.time_position(time, xp), (len(MODES), 1))
         content, clock, _ = self._lookup(point, position)
-        time, unit = jnp.broadcast_arrays(time[None], -_M)
+        time, unit = xp.broadcast_arrays(time[None], -_M)
         return Modes(content, -_M * clock, time, position, unit, point, time <= axes.TIMES[1])
 
 
+@pytree
 class FrequencyTable(_Table):
     """Also the surrogate as a `Waveform`."""
 
@@ -132,27 +137,28 @@ class FrequencyTable(_Table):
 
     def log_ringdown(self, point: Array) -> Array:
         """Of half the (2,2) ringdown's angular frequency, in 1 / M."""
-        degrees = np.array(self.curves.degrees[: len(self.ringdown)])
-        return chebyshev_terms(point, degrees) @ self.ringdown
+        degrees = self.curves.degrees[: len(self.ringdown)]
+        return chebyshev_terms(point, degrees, library_of(point)) @ self.ringdown
 
     def __call__(self, binary: Binary, frequency: Array, mass: Array | float = 1.0) -> Modes:
         """The Fourier transform of each mode's conjugate, at `frequency` (N,) times `mass`."""
         point = self.point(binary)
+        xp = library_of(point, frequency, mass)
         # Powers and logarithms of the frequency are the same for every binary of a batch.
         orbital, log_scale = (
             2 * np.pi * frequency[None] / _M,
-            jnp.log(mass) - self.log_ringdown(point),
+            xp.log(mass) - self.log_ringdown(point),
         )
         newtonian = axes.newtonian_clock(mass, binary["mass_ratio"])
-        scale, log_scale, newtonian = stored((jnp.exp(log_scale), log_scale, newtonian))
-        log_orbital = stored(jnp.log(2 * np.pi * frequency))[None] - np.log(_M)
-        steep = stored(jnp.exp(-5 / 3 * log_orbital))
+        scale, log_scale, newtonian = stored((xp.exp(log_scale), log_scale, newtonian))
+        log_orbital = stored(xp.log(2 * np.pi * frequency))[None] - np.log(_M)
+        steep = stored(xp.exp(-5 / 3 * log_orbital))
         share, size = orbital * scale, newtonian * steep
-        position = stored(axes.share_position(share, log_orbital + log_scale, jnp))
+        position = stored(axes.share_position(share, log_orbital + log_scale, xp))
         content, clock, slope = self._lookup(point, position)
-        rate = slope * axes.share_position_rate(share, jnp) * (size + 1) - 5 / 3 * size * clock
+        rate = slope * axes.share_position_rate(share, xp) * (size + 1) - 5 / 3 * size * clock
         unit = _M * (size + 1)
         time = -rate * stored(1 / orbital) * stored(1 / mass)
         # No mode goes on below the lowest frequency that was simulated.
-        weight = axes.rising(position, jnp)
+        weight = axes.rising(position, xp)
         return Modes(content, unit * clock, time, position, unit, point, weight)

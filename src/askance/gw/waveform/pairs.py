@@ -4,17 +4,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
+
+from askance.arrays import library_of, pytree
 
 _COSINE = [(-1) ** k / math.factorial(2 * k) for k in range(8)]
 _SINE = [(-1) ** k / math.factorial(2 * k + 1) for k in range(8)]
 
 
-class Pair(eqx.Module):
+@pytree
+class Pair:
     """Arithmetic takes another Pair or something real, on the right."""
 
     real: Array
@@ -22,12 +23,12 @@ class Pair(eqx.Module):
 
     @classmethod
     def of(cls, values: Any) -> "Pair":
-        if isinstance(values, np.ndarray):
-            return cls(*(jnp.asarray(part.copy()) for part in (values.real, values.imag)))
-        return cls(jnp.real(values), jnp.imag(values))
+        return cls(values.real, values.imag)
 
     @property
     def value(self) -> Array:
+        if library_of(self.real, self.imag) is np:
+            return self.real + 1j * self.imag
         return jax.lax.complex(self.real, self.imag)
 
     def map(self, function: Callable[[Array], Array]) -> "Pair":
@@ -67,7 +68,7 @@ def total(terms: Any) -> Any:
 
 def turn(angle: Array) -> Pair:
     """exp(i angle). XLA's own sine is not vectorised in float64, and takes ten times as long."""
-    quarter = (angle - math.tau * jnp.round(angle * (1 / math.tau))) / 4
+    quarter = (angle - math.tau * library_of(angle).round(angle * (1 / math.tau))) / 4
     cosine: Any
     sine: Any
     cosine, sine, square = _COSINE[-1], _SINE[-1], quarter**2

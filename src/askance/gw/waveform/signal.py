@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
-import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from askance.compilation import stored
+from askance.arrays import library_of, pytree, stored
 from askance.gw.data.detectors import Network
 from askance.gw.waveform import axes
 from askance.gw.waveform.modes import Modes
@@ -43,7 +41,8 @@ def orientation(orders: np.ndarray, point: Point) -> Pair:
     return stored(turn(orders * point.get("phase", 0.0)) * (1 / point["luminosity_distance"]))
 
 
-class Signal(eqx.Module):
+@pytree
+class Signal:
     """Detector k has the sum over components j of gains[k, j] orientation[j] modes[j], delayed.
 
     A mode fades in over `ramp` seconds from `opening`, in seconds from the trigger.
@@ -60,7 +59,7 @@ class Signal(eqx.Module):
 
     def faded(self, modes: Modes, point: Point) -> Modes:
         time = modes.time + (point["geocent_time"] - self.trigger_time)
-        fade = axes.rising((time - self.opening) * stored(1 / self.ramp), jnp)
+        fade = axes.rising((time - self.opening) * stored(1 / self.ramp), library_of(time))
         return modes._replace(weight=stored(modes.weight * fade))
 
     def gains(self, point: Point) -> Pair:
@@ -101,7 +100,7 @@ class Signal(eqx.Module):
         self, point: Point, frequency: Array, series: Pair, components: Iterable[int] | None = None
     ) -> Array:
         """From (C, J, F) to (C, D, F), summed over some components or all."""
-        delay = stored(turn(-2 * np.pi * jnp.outer(self.arrivals(point), frequency)))
+        delay = stored(turn(-2 * np.pi * (self.arrivals(point)[:, None] * frequency[None])))
         gains, series = stored((self.gains(point) * self.orientation(point)[None], series))
         rows = components or range(len(self.waveform.orders))
         summed = total(gains[None, :, j, None] * series[:, None, j] for j in rows)

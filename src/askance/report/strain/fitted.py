@@ -5,16 +5,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from jax import Array
+from jax.tree_util import Partial
 
-from askance.gw.likelihood.dense import DenseLikelihood
+from askance.arrays import in_numpy, on_host
+from askance.gw.likelihood.dense import evaluator
 from askance.gw.term import StrainTerm
 from askance.gw.waveform.axes import MODES, SOLAR_MASS, TIMES, total_mass
 from askance.gw.waveform.model import BinaryModel
+from askance.gw.waveform.signal import Signal
 from askance.inference.model_error import CHANNELS
-from askance.inference.parameters import evaluate
-from askance.inference.target import Point
 
+DRAWS = 128  # of the signal, for its band
 _RINGDOWN = 100.0  # M
 
 
@@ -35,32 +36,14 @@ class Sizes(NamedTuple):
     sizes: np.ndarray
 
 
-class _Strain(NamedTuple):
-    likelihood: DenseLikelihood
-
-    def __call__(self, point: Point) -> Array:
-        return self.likelihood.signal.strain(point, self.likelihood.frequency)
-
-
-class _Overview(NamedTuple):
-    """S_w / S_n, when (2,2) enters the band, and the arrivals: together, to compile once."""
-
-    likelihood: DenseLikelihood
-
-    def __call__(self, point: Point) -> tuple[Array, Array, Array]:
-        likelihood = self.likelihood
-        entry = likelihood.signal.modes(point, likelihood.frequency[:1]).time[0, 0]
-        excess = likelihood.excess_noise(likelihood.frozen or point)
-        return excess, entry, likelihood.signal.arrivals(point)
-
-
 class FittedStrain:
     """A term with its posterior. Row `best` of the samples is the best fit."""
 
     def __init__(self, term: StrainTerm, samples: Mapping[str, np.ndarray], best: int) -> None:
         self._term, self._samples, self._best = term, samples, best
         self.segment, self.count = term.segment, len(samples["geocent_time"])
-        self.form, self.is_frozen = term.path.whole.form, bool(term.path.whole.frozen)
+        self._whole = term.path.whole
+        self.form, self.is_frozen = self._whole.form, bool(self._whole.frozen)
         # A user's waveform states no error, and need not end at its peak. The mass is in seconds.
         self.surrogate = term.model if isinstance(term.model, BinaryModel) else None
         self.mass = SOLAR_MASS * float(total_mass(self._point(best))) if self.surrogate else None
@@ -69,21 +52,23 @@ class FittedStrain:
 
     def strain(self, row: int) -> np.ndarray:
         """(D, F), at one of the samples."""
-        return np.asarray(evaluate(_Strain(self._term.path.dense), self._point(row)))
+        dense = self._term.path.dense
+        strain = Partial(Signal.strain, dense.signal, frequency=dense.frequency)
+        return evaluator(dense, DRAWS)(strain, self._point(row))
 
     @cached_property
     def best_strain(self) -> np.ndarray:
         return self.strain(self._best)
 
-    @property
+    @cached_property
     def excess_noise(self) -> np.ndarray:
         """S_w / S_n, (D, F), with every direction of the error."""
-        return self._overview[0]
+        return in_numpy(self._whole.excess_noise, self._whole.frozen or self._point(self._best))
 
     @property
     def arrivals(self) -> np.ndarray:
         """When the best fit's peak reaches each detector, in seconds from the trigger."""
-        return self._overview[2]
+        return in_numpy(self._whole.signal.arrivals, self._point(self._best))
 
     def distortions(self) -> list[Sizes]:
         medians = {name: np.median(values) for name, values in self._samples.items()}
@@ -102,19 +87,16 @@ class FittedStrain:
     def envelopes(self) -> Envelopes:
         """From where (2,2) enters the band, or a few cycles before the peak if that is earlier."""
         assert self.surrogate and self.mass
-        first = np.clip(self._overview[1] / self.mass, TIMES[0], -3 * _RINGDOWN)
+        best = self._point(self._best)
+        entry = in_numpy(self._whole.signal.modes, best, self.segment.frequency[:1]).time[0, 0]
+        first = np.clip(entry / self.mass, TIMES[0], -3 * _RINGDOWN)
         time = 30 * np.sinh(np.linspace(np.arcsinh(first / 30), np.arcsinh(_RINGDOWN / 30), 512))
-        time, model = time.clip(min=TIMES[0]), self.surrogate
-        binary = {name: self._samples[name][self._best] for name in model.domain}
-        by_channel = {name: model.modes(binary, time, channels=[name]) for name in CHANNELS}
-        modes = by_channel[CHANNELS[0]]
-        errors = {k: np.array([x.std for x in each.values()]) for k, each in by_channel.items()}
-        return Envelopes(time, list(modes), np.abs([x.mean for x in modes.values()]), errors)
-
-    @cached_property
-    def _overview(self) -> list[np.ndarray]:
-        found = evaluate(_Overview(self._term.path.whole), self._point(self._best))
-        return [np.asarray(x) for x in found]
+        time, table = time.clip(min=TIMES[0]), self.surrogate.in_time
+        modes = in_numpy(table, best, time)
+        errors = {
+            name: np.sqrt(on_host(table.with_channels([name])).variance(modes)) for name in CHANNELS
+        }
+        return Envelopes(time, list(MODES), np.abs(modes.values.value), errors)
 
     def _point(self, row: int) -> dict:
         return {name: np.asarray(values[row], float) for name, values in self._samples.items()}

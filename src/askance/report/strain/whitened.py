@@ -10,9 +10,8 @@ from matplotlib.patches import Patch
 
 from askance.gw.data.segment import Segment
 from askance.report.canvas import INK, MODEL, MUTED, name_panel, panels
-from askance.report.strain.fitted import FittedStrain
+from askance.report.strain.fitted import DRAWS, FittedStrain
 
-_DRAWS = 128
 # Shares of the signal's squared signal-to-noise ratio that may lie below and above the band, and
 # before the span. The top reaches further, because the merger is brief and holds little of it.
 _BELOW, _ABOVE, _BEFORE = 0.02, 0.007, 0.03
@@ -91,7 +90,7 @@ def reconstruct(fit: FittedStrain) -> Reconstruction:
     if len(cycles) > _MOST_CYCLES:
         close_up = cycles[-_CLOSE_CYCLES], min(last + 0.015, end)
 
-    rows = np.linspace(0, fit.count - 1, min(fit.count, _DRAWS)).astype(int)
+    rows = np.linspace(0, fit.count - 1, min(fit.count, DRAWS)).astype(int)
     draws = [whiten(fit.strain(row))[:, shown] for row in rows]
     median, lower, upper = np.quantile(draws, [0.5, 0.05, 0.95], axis=0)
     data = whiten(segment.data)[:, shown]

@@ -11,7 +11,7 @@ from jax import Array
 from askance.errors import InputError
 from askance.gw.derived import Derived
 from askance.gw.likelihood.dense import DenseLikelihood
-from askance.gw.likelihood.node_choice import candidates
+from askance.gw.likelihood.examples import candidates
 from askance.gw.waveform.signal import Point, Signal
 from askance.inference.parameters import BATCH, evaluate
 from askance.inference.priors import Priors
