@@ -22,8 +22,8 @@ from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.examples import modes_at
 from askance.gw.search import Pilot
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.distributions import Prior
 from askance.inference.parameters import evaluate
+from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
 
 # The cells along each angle, in the order in which they are drawn.
@@ -90,27 +90,27 @@ def _stokes(pairs: np.ndarray) -> np.ndarray:
     return np.stack([np.abs(first) ** 2, np.abs(second) ** 2, mixed.real, mixed.imag], axis=-1)
 
 
-_log_density = jax_only(Prior.log_density)
+_log_density = jax_only(PriorArrays.log_density)
 
 
 def _per_log_distance(priors: Priors) -> tuple[np.ndarray, np.ndarray]:
     """Logarithms of distances over the prior, and of its density in those logarithms."""
     low, high = priors.support("luminosity_distance")
     distances = np.geomspace(max(low, 1e-6 * high), high, 64)
-    prior = priors.sampled.get("luminosity_distance")
-    values = _log_density(prior, distances) if prior else np.zeros(len(distances))
+    name = "luminosity_distance"
+    values = _log_density(priors.only([name], ()).arrays, {name: distances})
     values = np.nan_to_num(values + np.log(distances), nan=-np.inf)
     return np.log(distances), np.maximum(values, values.max() - 50)
 
 
-def angle_table(pilot: Pilot, dense: DenseLikelihood, angles: Angles) -> CubeWarp:
+def angle_table(pilot: Pilot, dense: DenseLikelihood, angles: Angles, priors: Priors) -> CubeWarp:
     """For the quantiles of the sampled angles, in the order of CELLS."""
     names = [name for name in CELLS if name in angles.priors.sampled]
     sizes = [CELLS[name] * (1 if len(names) > 2 else 3) for name in names]
     if not (snr := pilot.loudness) > _HEARD:
         return CubeWarp.of(lambda units, power: np.zeros(sizes), sizes, [0.0])
     filtered, geometry = _Filtered(dense, pilot), _Geometry(dense.signal, angles)
-    log_distances, log_prior = _per_log_distance(angles.priors)
+    log_distances, log_prior = _per_log_distance(priors)
 
     def on_grids(units: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         """The sky's grid and the orientation's go side by side, so that they compile once."""

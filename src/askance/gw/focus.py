@@ -40,7 +40,7 @@ def focused(problem: Problem) -> Problem:
     plain = replace(path.whole, form="none", frozen=None, distortions=(), bases=())
     grid = choose_nodes(plain, path.examples, _ROUGH, is_rounded=True)
     rough = replace(term, path=FastPath.of(path.names, plain, path.examples, grid))
-    target = _with(problem, rough, replace(coordinates, trends={})).target
+    target = _with(problem, rough, coordinates.without_trends(problem.priors)).target
     run = run_smc(
         target,
         np.random.SeedSequence(0),

@@ -24,6 +24,7 @@ from askance.gw.likelihood.examples import EXAMPLES, Examples, candidates, modes
 from askance.gw.waveform import axes
 from askance.gw.waveform.signal import Point, Waveform
 from askance.inference.parameters import BATCH, evaluate
+from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
 
 _WALKERS, _SWEEPS, _KNOTS = 128, 24, 400
@@ -131,7 +132,7 @@ def search(dense: DenseLikelihood, priors: Priors, height: float = 100.0) -> Pil
     profile = np.zeros(len(matched.times))
 
     def points_at(unit: np.ndarray) -> dict[str, np.ndarray]:
-        columns = np.asarray(_quantiles(own, unit)).T if own.sampled else ()
+        columns = np.asarray(_quantiles(own.arrays, unit)).T if own.sampled else ()
         drawn = dict(zip(own.sampled, columns, strict=True))
         return {name: drawn.get(name, np.full(len(unit), own.fixed.get(name))) for name in names}
 
@@ -173,7 +174,7 @@ def examples_from(pilot: Pilot, dense: DenseLikelihood) -> Examples:
 
 
 @compiled
-def _quantiles(priors: Priors, unit: Array) -> Array:
+def _quantiles(priors: PriorArrays, unit: Array) -> Array:
     return jnp.vectorize(priors.quantile, signature="(d)->(d)")(unit)
 
 

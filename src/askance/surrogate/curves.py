@@ -119,7 +119,7 @@ class Curves:
         first, weights = stored((xp.sum(cell.below * strides, dtype=np.int32), weights))
         rows = Cell(first, weights).rows
         total = sum(weights[i] * rows(table, int(x)) for i, x in enumerate(corners @ strides))
-        return stored(xp.exp(total))
+        return stored(xp.exp(stored(total)))
 
     def mean(
         self, coefficients: Array, groups: np.ndarray, curve: int, position: Array

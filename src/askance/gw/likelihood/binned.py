@@ -187,5 +187,5 @@ def _by_node(left: Pair, right: Pair, components: Iterable[int]) -> Pair:
 def _real_block(power: Pair, rows: Array, columns: Array) -> Array:
     """Inner products among (basis, i basis) of two distortions, from `power` (N,) at the nodes."""
     products = (rows[:, None] * columns[None]).reshape(-1, rows.shape[1])
-    real, imag = ((products @ x).reshape(len(rows), -1) for x in (power.real, power.imag))
+    real, imag = ((x @ products.T).reshape(len(rows), -1) for x in (power.real, power.imag))
     return library_of(real).block([[real, -imag], [imag, real]])
