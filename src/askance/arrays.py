@@ -51,7 +51,7 @@ def on_host(tree: T) -> T:
     return jax.tree.map(lambda x: np.asarray(x) if isinstance(x, jax.Array) else x, tree)
 
 
-def in_numpy(function: Callable[..., T], values: Mapping[str, Any], *arguments: Any) -> T:
+def in_numpy(function: Callable, values: Mapping[str, Any], *arguments: Any) -> Any:
     """`function(point, *arguments)`, at scalars or at arrays of one length. Nothing is compiled.
 
     `function` may be a pytree, or a method of one.
@@ -68,12 +68,12 @@ def in_numpy(function: Callable[..., T], values: Mapping[str, Any], *arguments: 
     return jax.tree.map(lambda *parts: np.stack(parts), *results) if count else results[0]
 
 
-def jax_only(function: Callable[..., T]) -> Callable[..., T]:
+def jax_only(function: Callable) -> Callable[..., Any]:
     """A small step that is written for JAX alone. Amid NumPy it is compiled by itself."""
     alone = compilation.compiled(function, hastily=True)
 
     @functools.wraps(function)
-    def call(*arguments: Any) -> T:
+    def call(*arguments: Any) -> Any:
         return function(*arguments) if is_traced(arguments) else on_host(alone(*arguments))
 
     return call

@@ -114,7 +114,7 @@ def angle_table(pilot: Pilot, dense: DenseLikelihood, angles: Angles, priors: Pr
 
     def on_grids(units: Mapping[str, np.ndarray]) -> list[np.ndarray]:
         """The sky's grid and the orientation's go side by side, so that they compile once."""
-        given = {}
+        given: dict[str, np.ndarray] = {}
         for pair in ("dec", "ra"), ("theta_jn", "psi"):
             mesh = np.meshgrid(*(units.get(name, [0.5]) for name in pair), indexing="ij")
             given |= {name: x.ravel() for name, x in zip(pair, mesh, strict=True)}

@@ -65,7 +65,7 @@ class Cell(NamedTuple):
         weights = rr * r / 6, 2 / 3 - ss * (1 - s / 2), 2 / 3 - rr * (1 - r / 2), ss * s / 6
         rates = -rr / 2, s * (1.5 * s - 2), r * (2 - 1.5 * r), ss / 2
         value, slope = (sum(map(operator.mul, taps, each)) for each in (weights, rates))
-        return value, slope
+        return value, slope  # type: ignore[return-value]
 
 
 @pytree

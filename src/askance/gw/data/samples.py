@@ -1,6 +1,7 @@
 """The samples in a window, and the map from a signal's transform to them."""
 
 import equinox as eqx
+import numpy as np
 from jax import Array
 
 from askance.arrays import library_of, pytree
@@ -21,7 +22,7 @@ class TimeSamples:
     first: int = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
-    def of(self, strain: Array) -> Array:
+    def of(self, strain: Array | np.ndarray) -> Array:
         """From (..., D, F) to (..., len(values))."""
         detectors, bins = self.transfer.shape
         padding = (self.first, self.size // 2 + 1 - self.first - bins)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jax import Array
 
@@ -21,16 +21,16 @@ Indices = tuple[int, ...]
 class Frozen(NamedTuple):
     """For a fixed error U: <U|U> (K, K), <U|d> (K,), and weights (K, D, J, N) for (U|h)."""
 
-    gram: Array
-    with_data: Array
+    gram: Any
+    with_data: Any
     weights: Pair
 
 
 class Stationary(NamedTuple):
     """The effect of the error's power (D, N), to first order about a reference's."""
 
-    power: Array
-    slope: Array
+    power: Any
+    slope: Any
 
 
 class _Products(NamedTuple):
@@ -103,7 +103,8 @@ class BinnedLikelihood(NodeLikelihood):
             own = products.get(detectors) or self._products(seen, detectors)
             return own.weighted(signal, components)
 
-        gram, projection, duals = xp.zeros((0, 0)), xp.zeros(0), {}
+        gram, projection = xp.zeros((0, 0)), xp.zeros(0)
+        duals: dict[Indices, Pair] = {}
         if self.varies is not None:
             gram, with_data, duals = either(
                 self.varies,

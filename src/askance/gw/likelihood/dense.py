@@ -84,7 +84,7 @@ class DenseLikelihood:
         """S_w / S_n, (D, F). A bin holds two real numbers, which share the error's power."""
         return self.weights * self.signal.error_power(point, self.frequency) / 2
 
-    def as_vectors(self, strain: Array) -> Array:
+    def as_vectors(self, strain: Array | np.ndarray) -> Array:
         """From transforms (..., D, F) to real numbers like `observed`."""
         if self.samples:
             return self.samples.of(strain)

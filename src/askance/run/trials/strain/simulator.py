@@ -95,7 +95,7 @@ def _constant_table(samples: np.ndarray, base: Base) -> FrequencyTable:
     groups, width, count = samples.shape
     components = samples @ np.linalg.pinv(splines(axes.SHARE_CELLS)).T
     curves = Curves(
-        ((0, 0, 0),),
+        bytes(3),
         jnp.ones((1, groups, 1)),
         jnp.asarray(components[:, None]),
         jnp.zeros((groups, count, width, 1)),
