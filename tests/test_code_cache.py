@@ -67,6 +67,13 @@ def test_a_folder_that_cannot_be_made_or_is_open_to_others_is_not_used(home):
         assert [scaled(3), scaled(3)] == [(6, False), (6, False)]
 
 
+def test_a_user_with_no_home_has_no_cache(home, monkeypatch):
+    monkeypatch.delenv("HOME")
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    monkeypatch.chdir(home)
+    assert cache_compiled_code() is None and not list(home.iterdir())
+
+
 def test_the_users_settings_of_jax_hold(home):
     jax.config.update("jax_enable_compilation_cache", False)
     try:

@@ -54,7 +54,7 @@ def main(
     # Users' names may be in any script, and what is printed may be read back as a file.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Otherwise the command, and each of its workers, asks for three quarters of a GPU's memory.
+    # Otherwise this process takes three quarters of a GPU's memory, which its workers need.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Importing and tracing make millions of objects that last. Searching them for garbage, as they
     # come and again at the end, took an eighth of a small fit.

@@ -47,8 +47,13 @@ def cache_compiled_code() -> Path | None:
     # JAX takes an empty name to mean no cache, and looks after remote ones itself.
     if not settings["jax_enable_compilation_cache"] or chosen == "" or "://" in (chosen or ""):
         return None
-    folder = Path(chosen, "askance") if chosen else user_cache_path("askance", appauthor=False)
-    return use_folder(folder.absolute())
+    if chosen:
+        return use_folder(Path(chosen, "askance").absolute())
+    try:
+        Path.home()
+    except RuntimeError:  # as for a container's nameless user
+        return None
+    return use_folder(user_cache_path("askance", appauthor=False))
 
 
 def folder_in_use() -> Path | None:
@@ -91,9 +96,10 @@ class Store:
         file = self._file(key)
         try:
             content = file.read_bytes()
-            os.utime(file)
         except OSError:
             return None
+        with suppress(OSError):  # a folder that has become read-only still serves
+            os.utime(file)
         digest, code = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
         return code if digest == _digest(file, code) else None
 

@@ -36,10 +36,10 @@ class LogSpacing(eqx.Module):
         return cls(priors.arrays, Priors(chosen).arrays, ranges) if chosen else None
 
     def __call__(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
-        point, log_weight = self.priors.from_unit(quantiles), jnp.zeros(())
-        for name, (low, high, offset) in zip(self.spaced.sampled, self.ranges, strict=True):
-            span = jnp.log((high + offset) / (low + offset))
-            shifted = (low + offset) * jnp.exp(span * quantiles[self.priors.sampled.index(name)])
-            point[name] = jnp.clip(shifted - offset, low, high)
-            log_weight += jnp.log(span * shifted)
-        return Placed(point, log_weight + self.spaced.log_density(point), likelihood)
+        names, (low, high, offset) = self.spaced.sampled, self.ranges.T
+        own = quantiles[np.array([self.priors.sampled.index(name) for name in names])]
+        span = jnp.log((high + offset) / (low + offset))
+        shifted = (low + offset) * jnp.exp(span * own)
+        values = dict(zip(names, jnp.clip(shifted - offset, low, high), strict=True))
+        log_weight = self.spaced.log_density(values) + jnp.log(span * shifted).sum()
+        return Placed(self.priors.from_unit(quantiles) | values, log_weight, likelihood)

@@ -1,14 +1,10 @@
 """Fitting a Problem, and writing its three files."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress as ProgressBars
 
 from askance.errors import InputError, drawing
 from askance.inference.findings import count
@@ -16,9 +12,10 @@ from askance.inference.posterior import solve
 from askance.inference.problem import Problem
 from askance.inference.result import Result
 from askance.inference.result_file import load_result, write_result, write_summary
-from askance.inference.sampling import Progress, herd_size
+from askance.inference.sampling import herd_size
 from askance.run.checkpoints import Checkpoints, fingerprint
 from askance.run.folder import claimed
+from askance.run.progress import progress_reports
 
 _OF_OTHER_COMMANDS = ("summary.json", "report.html", "trials/campaign.json")
 
@@ -42,7 +39,7 @@ def fit(
     seed = int(seed)
     herd_size(problem.target)
     if out is None:
-        with _progress(progress) as report:
+        with progress_reports(progress) as report:
             return solve(problem, seed, {}, report, budget)
 
     folder, identity = Path(out), fingerprint(problem, seed, budget)
@@ -52,7 +49,7 @@ def fit(
         if progress and (news := _news(result, checkpoints)):
             print(f"The fit in {folder} {news}.", file=sys.stderr)
         if result is None:
-            with _progress(progress) as report:
+            with progress_reports(progress) as report:
                 result = solve(problem, seed, checkpoints, report, budget)
             result = replace(result, record={**result.record, "fingerprint": identity})
             # No moment may show the files of two different fits side by side.
@@ -96,22 +93,3 @@ def _finished(folder: Path, identity: str) -> Result | None:
             f"{folder} holds the result of a fit with other data, settings or seed. {remedy}"
         )
     return result
-
-
-@contextmanager
-def _progress(shown: bool) -> Iterator[Progress]:
-    """Bars on a terminal or in a notebook; in a log, a line for each quarter."""
-    console = Console(stderr=True, quiet=not shown)
-    is_live = shown and (console.is_terminal or console.is_jupyter)
-    tasks, quarters = {}, set()
-    with ProgressBars(console=console, disable=not is_live) as bars:
-
-        def report(label: str, done: float) -> None:
-            if label not in tasks:
-                tasks[label] = bars.add_task(label, total=1)
-            bars.update(tasks[label], completed=done)
-            if not is_live and (label, int(4 * done)) not in quarters:
-                quarters.add((label, int(4 * done)))
-                console.print(f"{label}: {done:.0%}", highlight=False)
-
-        yield report

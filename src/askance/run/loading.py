@@ -1,8 +1,6 @@
 """A run file becomes a Problem."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from askance.errors import InputError, located
 from askance.files import checksum, named_path
 from askance.run.models import check_name
-from askance.run.schema import PhotometrySection, RunFile, place, read_run_file
+from askance.run.placing import placed
+from askance.run.schema import PhotometrySection, RunFile, read_run_file
 from askance.run.yaml_file import read_yaml
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ def load_run(path: str | Path) -> "Problem":
     """Read and check everything that a run file names. Its paths are relative to it."""
     path = Path(path)
     run = checked_run_file(path)
-    with _placed(path, run):
+    with placed(path, run):
         return _build(run, path.parent, {path.name: path})
 
 
@@ -36,7 +35,7 @@ def checked_run_file(path: Path) -> RunFile:
     """With the slips refused that need no JAX to find: keys, missing data, a misspelt model."""
     run = read_run_file(path)
     models = run.model if isinstance(run.model, dict) else {"": run.model}
-    with _placed(path, run):
+    with placed(path, run):
         for key, name in run.data_files():
             with located(key):
                 existing_file(path.parent, name)
@@ -202,33 +201,3 @@ def section_problem(
         detection_limit=section.detection_limit,
         **settings,
     )
-
-
-@contextmanager
-def _placed(path: Path, run: RunFile) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(_with_place(str(error), path, run)) from None
-
-
-def _with_place(message: str, path: Path, run: RunFile) -> str:
-    """Messages start with the keys that they are about, which say where to look."""
-    first, *rest = message.split(": ")
-    section, _, key = first.partition(".")
-    if section not in RunFile.model_fields:
-        return f"{path}: {message}"
-    keys = [section, key, *rest[:-1]] if key else [section, *rest[:-1]]
-    keys += re.findall(r"unknown key '(.+?)'", message)
-    if section == "systematics" and isinstance(run.systematics, str):
-        file = path.parent / run.systematics
-        if file.is_file() and str(file) not in message:
-            return f"{place(file, keys[1:])}: {': '.join(rest)}"
-    if section == "priors" and keys[1:] and keys[1] not in run.priors and "file" in run.priors:
-        files = run.priors["file"]
-        names = ", ".join(map(str, files)) if isinstance(files, list) else files
-        # Lines to paste come last, and must stay as they are.
-        head, newline, tail = message.partition("\n")
-        hint = f"Priors under the run file's `priors` override those in {names}."
-        message = f"{head} {hint}{newline}{tail}"
-    return f"{place(path, keys)}: {message}"
