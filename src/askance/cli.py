@@ -102,16 +102,15 @@ def fit(
             _start(runs[0])
             _fit(askance.load_run(runs[0]), first, seed, overwrite)
             return
+        from askance.parallel import Pool
+        from askance.run.batch import fit_batch, folders_of
         from askance.run.schema import read_run_file
 
+        folders = folders_of(runs, out) if len(runs) > 1 else {runs[0]: first}
         # Any other fault, such as a missing file, fails its own fit alone.
         for run in runs:
             read_run_file(run)
         askance.cache_compiled_code()
-        from askance.parallel import Pool
-        from askance.run.batch import fit_batch, folders_of
-
-        folders = folders_of(runs, out) if len(runs) > 1 else {runs[0]: first}
         with _resumable("the fits"):
             results = fit_batch(folders, seed, Pool(workers, scheduler), overwrite, _say)
         print()
