@@ -74,7 +74,7 @@ class _MatchedFilter:
         # A waveform that does not tell its unwrapped phase is computed at every frequency.
         self._is_smooth = dense.signal.waveform.orders.any()
         knots = np.geomspace(frequency[0], frequency[-1], _KNOTS) if self._is_smooth else frequency
-        self._template = _Template(dense.signal.waveform, jnp.asarray(knots))
+        self._template = _Template(dense.signal.waveform.dominant(), jnp.asarray(knots))
         position = np.interp(np.log(frequency), np.log(knots), np.arange(len(knots)))
         self._below = position.astype(int).clip(max=len(knots) - 2)
         self._share = (position - self._below).astype(np.float32)

@@ -100,6 +100,11 @@ class Curves:
     def cells(self) -> int:
         return self.components.shape[-1] - 3
 
+    def leading(self, groups: int) -> "Curves":
+        """The first few groups alone."""
+        parts = self.weights[:, :groups], self.components[:groups], self.errors[:groups]
+        return Curves(self.packed_degrees, *parts, self.log_scales[..., :groups, :])
+
     def coefficients(self, point: Array) -> Array:
         """Of every curve's spline, (G, W, cells + 3)."""
         xp = library_of(point, self.weights)
@@ -138,10 +143,16 @@ class Curves:
         cell = Cell.of(position * ((anchors - 1) / self.cells), anchors - 1)
         return cell.linear(scales.ravel(), groups[:, None].astype(np.int32) * anchors)
 
-    def error(self, scales: Array, groups: np.ndarray, position: Array) -> Array:
-        """The error of J `groups` at positions (J, N), with shape (W, R, J, N)."""
-        count, samples, *rest = self.errors.shape
-        table, first = self.errors.reshape(count * samples, *rest), groups[:, None] * samples
+    def error(
+        self, scales: Array, groups: np.ndarray, position: Array, curves: int | None = None
+    ) -> Array:
+        """The error of J `groups` at positions (J, N), with shape (W, R, J, N).
+
+        With `curves`, only that many of the W.
+        """
+        errors = self.errors[: groups.max() + 1, :, :curves]
+        count, samples, *rest = errors.shape
+        table, first = errors.reshape(count * samples, *rest), groups[:, None] * samples
         error = self.among_samples(position).linear(table, first.astype(np.int32))
         scale = stored(self.scale(scales, groups, position))
         # NumPy is slow on an array whose short axes are the inner ones, hence the copy.

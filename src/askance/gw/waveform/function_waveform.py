@@ -67,6 +67,9 @@ class FunctionWaveform:
         zeros = library_of(content).zeros(content.shape)
         return Modes(Pair.of(content), zeros, zeros, zeros, zeros, zeros, zeros + 1000.0)
 
+    def dominant(self) -> "FunctionWaveform":
+        return self
+
     @staticmethod
     def polarization(point: Point) -> tuple[Any, Any]:
         return np.array([1 + 0j, 0]), np.array([0j, 1])

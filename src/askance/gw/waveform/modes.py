@@ -1,14 +1,16 @@
 """The seven modes of one binary, in units of its total mass: each a content on a common clock."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from askance.arrays import library_of, pytree, stored
+from askance.arrays import library_of, on_host, pytree, stored
 from askance.gw.waveform import axes
 from askance.gw.waveform.angles import polarization_factors
 from askance.gw.waveform.axes import MODES, ORDERS
@@ -61,7 +63,7 @@ class _Table:
         """The error of each content, (R, 7, N), with the clock's in it to first order."""
         scales = self.curves.scales(modes.point)
         content = Pair(*self.curves.error(scales, _CONTENT, modes.position))
-        clock = self.curves.error(scales, _CLOCK, modes.position)[0]
+        clock = self.curves.error(scales, _CLOCK, modes.position, curves=1)[0]
         return content + (modes.content.times_i() * modes.phase_unit)[None] * clock
 
     def variance(self, modes: Modes) -> Array:
@@ -98,11 +100,11 @@ class _Table:
 
     def _lookup(self, point: Array, position: Array) -> tuple[Pair, Array, Array]:
         """The contents, the clock, and the clock's slope."""
-        coefficients = self.curves.coefficients(point)
+        coefficients, count = self.curves.coefficients(point), len(position)
         real, imaginary = (
-            self.curves.mean(coefficients, _CONTENT, part, position)[0] for part in (0, 1)
+            self.curves.mean(coefficients, _CONTENT[:count], part, position)[0] for part in (0, 1)
         )
-        clock, slope = self.curves.mean(coefficients, _CLOCK, 0, position)
+        clock, slope = self.curves.mean(coefficients, _CLOCK[:count], 0, position)
         return stored(Pair(real, imaginary)), stored(clock), stored(slope)
 
 
@@ -131,6 +133,10 @@ class FrequencyTable(_Table):
         weight = modes.weight * (mass**2 / axes.MEGAPARSEC)
         return modes._replace(weight=weight, time=modes.time * mass)
 
+    def dominant(self) -> "FrequencyTable":
+        """What emits the (2,2) mode alone."""
+        return replace(self, curves=jax.device_put(on_host(self.curves).leading(2)))
+
     @staticmethod
     def polarization(point: Binary) -> tuple[Array, Array]:
         return polarization_factors(point["theta_jn"])
@@ -143,21 +149,21 @@ class FrequencyTable(_Table):
     def __call__(self, binary: Binary, frequency: Array, mass: Array | float = 1.0) -> Modes:
         """The Fourier transform of each mode's conjugate, at `frequency` (N,) times `mass`."""
         point = self.point(binary)
-        xp = library_of(point, frequency, mass)
+        xp, orders = library_of(point, frequency, mass), _M[: len(self.curves.components) - 1]
         # Powers and logarithms of the frequency are the same for every binary of a batch.
         orbital, log_scale = (
-            2 * np.pi * frequency[None] / _M,
+            2 * np.pi * frequency[None] / orders,
             xp.log(mass) - self.log_ringdown(point),
         )
         newtonian = axes.newtonian_clock(mass, binary["mass_ratio"])
         scale, log_scale, newtonian = stored((xp.exp(log_scale), log_scale, newtonian))
-        log_orbital = stored(xp.log(2 * np.pi * frequency))[None] - np.log(_M)
+        log_orbital = stored(xp.log(2 * np.pi * frequency))[None] - np.log(orders)
         steep = stored(xp.exp(-5 / 3 * log_orbital))
         share, size = orbital * scale, newtonian * steep
         position = stored(axes.share_position(share, log_orbital + log_scale, xp))
         content, clock, slope = self._lookup(point, position)
         rate = slope * axes.share_position_rate(share, xp) * (size + 1) - 5 / 3 * size * clock
-        unit = _M * (size + 1)
+        unit = orders * (size + 1)
         time = -rate * stored(1 / orbital) * stored(1 / mass)
         # No mode goes on below the lowest frequency that was simulated.
         weight = axes.rising(position, xp)

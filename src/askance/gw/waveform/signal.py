@@ -28,6 +28,9 @@ class Waveform(Protocol):
     def emitted(self, point: Point, frequency: Array) -> Modes:
         """At frequencies in Hz: strain per Hz at 1 Mpc, with times in seconds from the peak."""
 
+    def dominant(self) -> "Waveform":
+        """One that emits the first component, and may skip the others."""
+
     def polarization(self, point: Point) -> tuple[Array, Array]:
         """What multiplies each component in h+ and in hx."""
 
