@@ -173,7 +173,24 @@ def test_every_form_is_its_gaussian_and_the_fast_path_follows(segment, everythin
     dense = evaluate(whole, points, batch=None, hastily=True)
     assert dense[0] == pytest.approx(expected, abs=1e-6)
     fast = FastPath.of(path.names, whole, path.examples, path.grid, centre).binned
-    np.testing.assert_allclose(evaluate(fast, points, None, hastily=True), dense, rtol=0, atol=0.03)
+    compiled = evaluate(fast, points, None, hastily=True)
+    np.testing.assert_allclose(compiled, dense, rtol=0, atol=0.03)
+    # A fit checks in NumPy what it samples compiled.
+    np.testing.assert_allclose(in_numpy(fast, points), compiled, rtol=0, atol=1e-8)
+    np.testing.assert_allclose(in_numpy(whole, points), dense, rtol=0, atol=1e-8)
+
+
+def test_variants_and_other_events_differ_only_in_arrays(segment, plain, everything):
+    def outline(problem):
+        leaves, structure = jax.tree.flatten(problem.target)
+        return structure, [(x.shape, x.dtype) for x in leaves]
+
+    variants = everything.variants(one(near_truth(1), 0))
+    assert len(variants) == 3 and all(outline(x) == outline(everything) for x in variants.values())
+    later = replace(segment, trigger_time=TRIGGER + 1e6, data=1.02 * segment.data)
+    priors = {"chirp_mass": "Uniform(41, 58)", "luminosity_distance": "PowerLaw(2, 200, 5000)"}
+    other = askance.strain_problem(later, MODEL, priors, model_error="none", systematics=0)
+    assert outline(other) == outline(plain)
 
 
 def test_far_from_the_reference_the_value_is_still_right(plain):
@@ -317,7 +334,7 @@ def test_a_glitch_that_outshines_the_signal_raises_an_alarm(segment, plain):
     assert all(x.level == "note" for x in plain.terms[0].findings(samples))
 
 
-def test_too_few_nodes_are_noticed_and_mended(plain):
+def test_too_few_nodes_are_noticed_and_mended(plain, monkeypatch):
     term, samples = plain.terms[0], near_truth(500)
     path = term.path
     grid = choose_nodes(path.whole, path.examples, tolerance=1e3)
@@ -326,6 +343,11 @@ def test_too_few_nodes_are_noticed_and_mended(plain):
     assert term.refined(samples) is None
     mended = coarse.refined(samples)
     assert mended.refined(samples) is None and mended.largest_error(samples) < 0.01
+
+    # Long data are checked in compiled code.
+    error = coarse.largest_error(samples)
+    monkeypatch.setattr("askance.gw.likelihood.dense._WORTH_COMPILING", 0)
+    assert coarse.path.largest_error(samples) == pytest.approx(error, abs=1e-8)
 
     last_resort = replace(coarse, refinements=3)
     points = path.spread(samples, 4)
@@ -380,8 +402,11 @@ def test_the_time_domain_is_its_gaussian_and_the_fast_path_follows(window):
     assert dense.max() > 15
     # The signal here is not faded in, which the sharp top of the band carries into the window.
     assert dense[0] == pytest.approx(expected, abs=1e-4)
-    np.testing.assert_allclose(evaluate(term.path.binned, points, None, True), dense, atol=0.03)
+    fast = evaluate(term.path.binned, points, None, True)
+    np.testing.assert_allclose(fast, dense, atol=0.03)
+    np.testing.assert_allclose(in_numpy(term.path.binned, points), fast, rtol=0, atol=1e-7)
+    np.testing.assert_allclose(in_numpy(whole, points), dense, rtol=0, atol=1e-6)
     frozen = term.path.changed(point, one(points, 1))
     np.testing.assert_allclose(
-        *(evaluate(x, points, None, True) for x in (frozen.binned, frozen.dense)), atol=0.03
+        evaluate(frozen.binned, points, None, True), in_numpy(frozen.dense, points), atol=0.03
     )

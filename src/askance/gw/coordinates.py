@@ -23,9 +23,9 @@ from askance.gw.angles import Angles, baseline_frame
 from askance.gw.cube_warp import CubeWarp
 from askance.gw.derived import Derived
 from askance.gw.likelihood.dense import DenseLikelihood
-from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps
+from askance.gw.likelihood.nodes import NodeLikelihood
+from askance.gw.placing import near, place_distance, place_phase
 from askance.gw.search import Pilot
-from askance.gw.waveform.pairs import turn
 from askance.gw.waveform.signal import Point, Signal
 from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
@@ -36,17 +36,6 @@ _INTRINSIC = ("mass_ratio", "chi_2", "chi_1", "chirp_mass")
 # Above this signal-to-noise ratio, errors of the waveform and of the search move a parameter
 # further than noise does. Too wide a placing costs a little, and too narrow a one a great deal.
 _SHARPEST = 50.0
-
-
-def _near(unit: Array, centre: Array, width: Array, ends: Any) -> tuple[Array, Array]:
-    """A value within `ends` and its log density, from Student's t with two degrees of freedom."""
-    reach = (ends - centre) / width
-    # Not as a quotient of the root, which XLA takes long to compile.
-    low, high = jnp.sign(reach) * jnp.sqrt(reach**2 / (2 + reach**2))
-    side = jnp.clip(low + unit * (high - low), -1 + 1e-15, 1 - 1e-15)
-    t = side * jnp.sqrt(2 / (1 - side**2))
-    log_density = -jnp.log((2 + t**2) * jnp.sqrt(2 + t**2) * width * (high - low) / 2)
-    return jnp.clip(centre + width * t, *ends), log_density
 
 
 class _Trend(NamedTuple):
@@ -118,7 +107,7 @@ class BinaryCoordinates:
             trend = self.trends[name]
             summands = zip(trend.terms(name, point), trend.coefficients, strict=True)
             centre = jnp.clip(sum(x * y for x, y in summands), *ends[name])
-            value, log_density = _near(unit[name], centre, trend.width, ends[name])
+            value, log_density = near(unit[name], centre, trend.width, ends[name])
             log_drawn += adopt({name: value}, log_density)
         if self.angles.frame is not None:
             log_drawn += adopt(*self.angles.sky(unit))
@@ -132,14 +121,14 @@ class BinaryCoordinates:
         view = guide.view(point, emitted)
         if is_turned:
             orders = np.full(2, 2 * self.sense) if is_probed else guide.signal.waveform.orders
-            phase, log_density = _phase(unit["phase"], view.overlaps, orders, self.blur)
+            phase, log_density = place_phase(unit["phase"], view.overlaps, orders, self.blur)
             first = ends["phase"][0]
             log_drawn += adopt({"phase": first + (phase - first) % math.tau}, log_density)
         if is_probed:
             view = guide.view(point)
         if (name := "luminosity_distance") in unit:
             products = view.overlaps.turned(guide.signal.orientation(point | {name: 1.0}))
-            log_drawn += adopt(*_distance(unit[name], products, ends[name], self.blur))
+            log_drawn += adopt(*place_distance(unit[name], products, ends[name], self.blur))
         derivations = tuple(
             replace(x, likelihood=view) if isinstance(x, Derived) else x
             for x in likelihood.derivations
@@ -155,51 +144,8 @@ class BinaryCoordinates:
         travel = signal.network.delays(point["ra"], point["dec"], 0.0)[self.loudest]
         centre = self.time[0] + mimicked - travel
         ends = self.priors.ends["geocent_time"] - signal.trigger_time
-        time, log_density = _near(unit, jnp.clip(centre, *ends), self.time[1], ends)
+        time, log_density = near(unit, jnp.clip(centre, *ends), self.time[1], ends)
         return {"geocent_time": signal.trigger_time + time}, log_density
-
-
-def _phase(unit: Array, overlaps: Overlaps, orders: np.ndarray, blur: Array) -> tuple[Array, Array]:
-    """Near one of the two best phases, half a turn apart, by the odds that the odd modes give."""
-    main = jnp.sum(jnp.where(abs(orders) == 2, overlaps.with_data.value, 0))
-    first = -jnp.angle(main) / orders[0]
-
-    def height(phase: Array) -> Array:
-        with_data, loudness = overlaps.turned(stored(turn(orders * phase)))
-        return with_data * jnp.abs(with_data) / (2 * jnp.maximum(loudness, 1e-30))
-
-    # A parabola through three points takes the other modes into account.
-    step = 0.1
-    trials = first + jnp.array([[0.0], [math.pi]]) + step * jnp.array([[-1.0, 0.0, 1.0]])
-    before, middle, after = jax.vmap(jax.vmap(height))(trials).T
-    curvature = jnp.maximum((2 * middle - before - after) / step**2, 1.0)
-    slope = (after - before) / (2 * step)
-    shift = jnp.clip(slope / curvature, -0.5, 0.5)
-    peaks = middle + shift * (slope - shift * curvature / 2)
-    odds = jnp.clip(jax.nn.sigmoid(peaks[0] - peaks[1]), 0.02, 0.98)
-
-    is_first = unit < odds
-    chance = jnp.where(is_first, odds, 1 - odds)
-    shift, curvature = (jnp.where(is_first, x[0], x[1]) for x in (shift, curvature))
-    within = jnp.where(is_first, unit, unit - odds) / chance
-    width = 0.85 * blur / jnp.sqrt(curvature)
-    offset, log_density = _near(within, shift, width, np.array([-np.pi, np.pi]) / 2)
-    return first + jnp.where(is_first, 0, math.pi) + offset, log_density + jnp.log(chance)
-
-
-def _distance(
-    unit: Array, products: tuple[Array, Array], ends: Any, blur: Array
-) -> tuple[dict[str, Array], Array]:
-    """The likelihood is normal in the inverse of the distance. The products are at 1 Mpc."""
-    with_data, loudness = products[0], jnp.maximum(products[1], 1e-30)
-    inverse_ends = 1 / jnp.maximum(ends[::-1], 1e-9 * ends[1])
-    # A prior that is even in volume pulls it lower, and to its far end if the signal is weak.
-    centre = (with_data + jnp.sqrt(jnp.maximum(with_data**2 - 16 * loudness, 0))) / (2 * loudness)
-    centre = jnp.clip(jnp.where(with_data**2 > 16 * loudness, centre, 0), *inverse_ends)
-    width = jnp.minimum(0.85 * blur / jnp.sqrt(loudness), centre / 2)
-    inverse, log_density = _near(unit, centre, width, inverse_ends)
-    distance = jnp.clip(1 / inverse, *ends)
-    return {"luminosity_distance": distance}, log_density + 2 * jnp.log(inverse)
 
 
 def _is_whole(priors: Priors, name: str, span: float) -> bool:

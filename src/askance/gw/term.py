@@ -46,12 +46,11 @@ class StrainTerm(Term):
     pilot: Pilot | None  # None if the search saw other data than the likelihood does
     times: np.ndarray | None = None  # (D, n) of a window, in seconds from the trigger
     refinements: int = 0
+    _errors: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def batch(self) -> int:
         return NODE_BATCH
-
-    _errors: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def log_likelihood(self) -> Callable[[Point], Array]:  # type: ignore[override]

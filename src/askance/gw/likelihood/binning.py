@@ -1,5 +1,6 @@
 """Summing the data, once, into what a fast likelihood needs at its nodes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -8,14 +9,18 @@ from scipy.interpolate import BSpline, make_interp_spline
 from scipy.linalg import block_diag
 from scipy.sparse.linalg import splu
 
-from askance.arrays import in_numpy
+from askance.arrays import in_numpy, on_host
+from askance.gw.data.samples import TimeSamples
 from askance.gw.likelihood.binned import BinnedLikelihood, Frozen, Stationary
-from askance.gw.likelihood.compressed import CompressedLikelihood, compress
-from askance.gw.likelihood.dense import DenseLikelihood
+from askance.gw.likelihood.compressed import CompressedLikelihood
+from askance.gw.likelihood.dense import DenseLikelihood, solved_rows
 from askance.gw.likelihood.node_choice import DEGREE, Grid
 from askance.gw.likelihood.nodes import NodeLikelihood
 from askance.gw.waveform.pairs import Pair
 from askance.gw.waveform.signal import Point
+
+# Empty directions are added up to a multiple of this, so that fewer sizes are compiled.
+_ROUND_DIRECTIONS = 16
 
 
 def bin_likelihood(dense: DenseLikelihood, grid: Grid, best_fit: Point | None) -> NodeLikelihood:
@@ -107,7 +112,7 @@ def _in_time(
         (size[:, None] * splines * carrier)[:, None] * delays
         for size, carrier in zip(sizes, carriers, strict=True)
     )
-    coordinates, data = compress(dense.samples, shapes, error, (grid.tolerance / 10) ** 2)
+    coordinates, data = _compress(dense.samples, shapes, error, (grid.tolerance / 10) ** 2)
     rows = 2 * count * len(carriers)
     by_carrier = [
         x[:rows].reshape(len(carriers), 2 * count, -1) / np.tile(sizes, 2)[..., None]
@@ -120,6 +125,33 @@ def _in_time(
         "frozen": frozen if len(error) else np.zeros((directions, len(data))),
         "roots": tuple(np.linalg.cholesky(x.correlation) for x in dense.distortions),
     }
+
+
+def _compress(
+    samples: TimeSamples, shapes: Iterable[np.ndarray], extra: np.ndarray, least: float
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """For each detector, the coordinates (rows, P) of some series, and those of the data (D P,).
+
+    The rows are each (N, D, F) of `shapes`, then i times it, and last `extra` (K, D, F).
+    Directions in which their squared norm is under `least` are dropped.
+    """
+    samples = on_host(samples)
+    series = [samples.of(unit * x) for x in shapes for unit in (1, 1j)]
+    if len(extra):
+        series.append(samples.of(extra))
+    solved = np.concatenate([solved_rows(samples.noise, x) for x in series])
+    arrays = np.concatenate(series), solved, samples.values
+    coordinates, data = [], []
+    for rows, weighted, values in zip(
+        *(np.split(x, len(samples.transfer), -1) for x in arrays), strict=True
+    ):
+        powers, directions = np.linalg.eigh(rows @ weighted.T)
+        kept = powers > max(least, 1e-14 * powers[-1])
+        directions, sizes = directions[:, kept], np.sqrt(powers[kept])
+        padding = 0, -len(sizes) % _ROUND_DIRECTIONS
+        coordinates.append(np.pad(directions * sizes, [(0, 0), padding]))
+        data.append(np.pad(weighted @ values @ directions / sizes, padding))
+    return coordinates, np.concatenate(data)
 
 
 class _Summation:

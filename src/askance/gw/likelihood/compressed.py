@@ -7,19 +7,13 @@ signals span, and there the noise is white.
 
 from collections.abc import Iterable
 
-import numpy as np
 from jax import Array
 
-from askance.arrays import either, jax_only, library_of, on_host, pytree, stored
+from askance.arrays import either, jax_only, library_of, pytree, stored
 from askance.gaussian import Diagonal, LowRankUpdate
-from askance.gw.data.samples import TimeSamples
-from askance.gw.likelihood.dense import solved_rows
 from askance.gw.likelihood.nodes import NodeLikelihood, Overlaps, Seen, View
 from askance.gw.waveform.pairs import Pair, total
 from askance.gw.waveform.signal import Point
-
-# Empty directions are added up to a multiple of this, so that fewer sizes are compiled.
-_ROUND_DIRECTIONS = 16
 
 
 @pytree
@@ -92,30 +86,3 @@ class CompressedLikelihood(NodeLikelihood):
 def _log_ratio(mean: Array, factor: Array, data: Array) -> Array:
     noise = Diagonal(library_of(data).ones(len(data)))
     return LowRankUpdate(noise, factor).log_density(data - mean) - noise.log_density(data)
-
-
-def compress(
-    samples: TimeSamples, shapes: Iterable[np.ndarray], extra: np.ndarray, least: float
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """For each detector, the coordinates (rows, P) of some series, and those of the data (D P,).
-
-    The rows are each (N, D, F) of `shapes`, then i times it, and last `extra` (K, D, F).
-    Directions in which their squared norm is under `least` are dropped.
-    """
-    samples = on_host(samples)
-    series = [samples.of(unit * x) for x in shapes for unit in (1, 1j)]
-    if len(extra):
-        series.append(samples.of(extra))
-    solved = np.concatenate([solved_rows(samples.noise, x) for x in series])
-    arrays = np.concatenate(series), solved, samples.values
-    coordinates, data = [], []
-    for rows, weighted, values in zip(
-        *(np.split(x, len(samples.transfer), -1) for x in arrays), strict=True
-    ):
-        powers, directions = np.linalg.eigh(rows @ weighted.T)
-        kept = powers > max(least, 1e-14 * powers[-1])
-        directions, sizes = directions[:, kept], np.sqrt(powers[kept])
-        padding = 0, -len(sizes) % _ROUND_DIRECTIONS
-        coordinates.append(np.pad(directions * sizes, [(0, 0), padding]))
-        data.append(np.pad(weighted @ values @ directions / sizes, padding))
-    return coordinates, np.concatenate(data)

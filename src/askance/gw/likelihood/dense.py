@@ -19,6 +19,7 @@ from askance.inference.parameters import evaluate
 
 # Calls times frequencies times rows of work: five times the check of 4 s in two detectors.
 _WORTH_COMPILING = 4e7
+one_by_one = partial(evaluate, batch=None)
 
 
 class Expected(NamedTuple):
@@ -120,9 +121,8 @@ def solved_rows(covariance: Covariance, rows: Array) -> Any:
 def evaluator(dense: DenseLikelihood, calls: int) -> Callable[..., Any]:
     """`in_numpy`, or its like in compiled code if so many calls on these data repay that."""
     directions = dense.errors.shape[-1] if dense.form == "correlated" else 0
-    if calls * (8 + directions) * dense.weights.size < _WORTH_COMPILING:
-        return in_numpy
-    return partial(evaluate, batch=None)
+    is_little = calls * (8 + directions) * dense.weights.size < _WORTH_COMPILING
+    return in_numpy if is_little else one_by_one
 
 
 def _errors(dense: Any) -> Array:

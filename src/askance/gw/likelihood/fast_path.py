@@ -1,5 +1,6 @@
 """Making a fast likelihood for a set of examples, and holding it against the dense one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from askance.arrays import in_numpy
 from askance.gw.distortions.distortion import Scaled
 from askance.gw.likelihood.binning import bin_likelihood
-from askance.gw.likelihood.dense import DenseLikelihood, evaluator
+from askance.gw.likelihood.dense import DenseLikelihood, evaluator, one_by_one
 from askance.gw.likelihood.directions import Directions, at_most
 from askance.gw.likelihood.examples import EXAMPLES, Examples
 from askance.gw.likelihood.node_choice import Grid, choose_nodes
@@ -93,17 +94,25 @@ class FastPath:
         return Examples({name: points[name] for name in self.examples.points}, *seen)
 
     def largest_error(self, samples: Point, is_binned: bool = True) -> float:
-        """In ln L, at some of a posterior's samples: from the nodes, if it `is_binned`, and from
-        the directions of the model's error that were left out."""
-        points = self.spread(samples, CHECKED)
-        fast, others = in_numpy(self.binned, points), []
+        """In ln L, at some of a posterior's samples.
+
+        It comes from the nodes, if the likelihood `is_binned`, and from the directions of the
+        model's error that were left out.
+        """
+        points, others = self.spread(samples, CHECKED), []
+        on_nodes: Callable[..., Any] = in_numpy
+        on_all = evaluator(self.dense, CHECKED)
+        if self.grid.is_rounded:
+            # Fits of rounded sizes come in numbers, and share what is compiled.
+            on_nodes = on_all = one_by_one
+        fast = on_nodes(self.binned, points)
         if is_binned:
-            others.append(evaluator(self.dense, CHECKED)(self.dense, points))
+            others.append(on_all(self.dense, points))
         if self.whole.form == "correlated" and not self.dropped:
             complete = replace(self.binned, signal=self.whole.signal)
             if self.whole.frozen:
                 complete = bin_likelihood(self.whole, self.grid, None)
-            others.append(in_numpy(complete, points))
+            others.append(on_nodes(complete, points))
         return float(sum(np.abs(values - fast).max() for values in others))
 
     def spread(self, samples: Point, count: int) -> dict[str, np.ndarray]:
