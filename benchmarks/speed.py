@@ -30,6 +30,7 @@ USUAL = {
 }
 SLOW = {
     "strain-commands": commands.for_strain,
+    "simulator": peers.training_on_a_simulator,
     "large-fits": sizes.fits,
     "fiesta-fit": peers.kilonova_fit,
     "fiesta-jet-fit": peers.afterglow_fit,

@@ -26,7 +26,7 @@ def main():
     predict = jax.jit(jax.vmap(lambda x: jax.numpy.stack([*model.predict(x | PLACE)[1].values()])))
     rates = [
         rate(predict, {name: random.uniform(*ends, size) for name, ends in BOX.items()}, size, 0.6)
-        for size in (1, 64)
+        for size in (1, 4, 64)
     ]
     print(json.dumps({"peer": 1 / max(rates)}))
 

@@ -20,13 +20,14 @@ _PROBES = {
 def likelihoods(bench: Bench) -> Iterator[str]:
     def fiesta(folder: Path) -> Iterator[Figures]:
         problem = bench.real("data"), kasen_model(bench, folder)
-        options = "--seconds", 1, "--batches", 4, 64, *[8192] * (bench.clock == "wall")
+        options = "--seconds", 1, "--batches", 2, 4, 64, *[8192] * (bench.clock == "wall")
         rates = run_fiesta(bench, folder, "likelihood.py", *problem, *options)
         single, batched = rates["single_per_second"], rates["batched_per_second"]
         yield {"single": 1 / single, "batch": 1 / max(single, batched)}
 
     rows = {event: _event(bench, event) for event in EVENTS}
     note = "A point's time. Light curves are at draws of the prior, and strain of the posterior."
+    note += " Gradients are in batches, but GW150914's is of one point."
     yield table("Likelihoods of real events", rows, CALLS | DENSE, note)
 
     kilonova, jet, binary = rows.values()

@@ -32,6 +32,9 @@ def training(bench: Bench) -> Iterator[str]:
     over = {"Over askance, cold": ratio(bench.clock, f"{bench.clock} ours")}
     note = "askance's has its held-out tests and report. fiesta trains one network, untested."
     yield table("Training on the Kasen grid", rows, COSTS | over, note)
+
+
+def training_on_a_simulator(bench: Bench) -> Iterator[str]:
     fresh = twice(bench, "train simulator", ["train", INPUTS / "blackbody.yaml"], out="model.h5")
     yield table("Training on a simulator", by_state({"60 runs, five parameters": fresh}), COSTS)
 

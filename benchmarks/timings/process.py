@@ -27,7 +27,7 @@ class Process(NamedTuple):
 
     def printed(self) -> dict[str, Any]:
         """The lines that are JSON objects, merged."""
-        lines = self.log.read_text(errors="replace").splitlines()
+        lines = self.log.with_suffix(".out").read_text(errors="replace").splitlines()
         objects = (json.loads(x) for x in lines if x.startswith('{"') and x.endswith("}"))
         return {key: value for figures in objects for key, value in figures.items()}
 
@@ -42,12 +42,16 @@ class Process(NamedTuple):
 def run_process(
     command: Sequence[object], log: Path, environment: Mapping[str, str], limit: float
 ) -> Process:
-    """It is killed after `limit` seconds. `environment` adds to this process's."""
+    """It is killed after `limit` seconds. `environment` adds to this process's.
+
+    Its errors and progress bars go to `log`, and its output to a `.out` file beside that.
+    """
     log.parent.mkdir(parents=True, exist_ok=True)
     start, words = time.perf_counter(), list(map(str, command))
     with (
-        log.open("w") as file,
-        subprocess.Popen(words, stdout=file, stderr=file, env=os.environ | environment) as child,
+        log.with_suffix(".out").open("w") as out,
+        log.open("w") as errors,
+        subprocess.Popen(words, stdout=out, stderr=errors, env=os.environ | environment) as child,
     ):
         (alarm := threading.Timer(limit, child.kill)).start()
         try:

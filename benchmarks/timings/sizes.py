@@ -83,11 +83,12 @@ def strain(bench: Bench) -> Iterator[str]:
         "includes the search. Times are a point's, near the truth. A difference of 0 from the "
         f"dense likelihood means that the fast one did not serve there. {_GROWTH}"
     )
-    lengths = _series("{} s", (2, 8, 64), lambda x: segment(bench, x))
-    lengths["rows"]["64 s, three detectors"] = segment(bench, 64, detectors=3)
-    yield table("Strain in two detectors, at SNR 20", columns=columns, note=note, **lengths)
+    cases = {f"{x[0]} s, {x[1]} detectors": x for x in ((2, 2), (8, 2), (64, 3))}
+    rows = {label: segment(bench, *case) for label, case in cases.items()}
+    seconds = {label: duration * detectors for label, (duration, detectors) in cases.items()}
+    yield table("Strain at SNR 20, by seconds times detectors", rows, columns, note, seconds)
     ratios = _series("SNR {}", (10, 20, 300), lambda x: segment(bench, 2, snr=x))
-    yield table("2 s of strain, by loudness", columns=columns, **ratios)
+    yield table("2 s in two detectors, by loudness", columns=columns, **ratios)
 
 
 def time_domain(bench: Bench) -> Iterator[str]:
