@@ -1,5 +1,6 @@
 """Time and memory within a process. On a GPU, CPU time means nothing, so the clock is the wall."""
 
+import gc
 import itertools
 import json
 import resource
@@ -65,6 +66,8 @@ def once(call: Callable[[], Any]) -> tuple[Any, float]:
 
 def repeated(call: Callable[[], Any], least: float = 0.3) -> float:
     """The mean seconds of a call that has nothing left to compile."""
+    # Otherwise one sweep of what compiling left behind can take a third of the time.
+    gc.freeze()
     start, calls = now(), 0
     while (spent := now() - start) < least or not calls:
         jax.block_until_ready(call())
