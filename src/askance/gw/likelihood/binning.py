@@ -118,9 +118,10 @@ def _in_time(
         x[:rows].reshape(len(carriers), 2 * count, -1) / np.tile(sizes, 2)[..., None]
         for x in coordinates
     ]
+    orders = np.unique(dense.signal.waveform.orders).tolist()
     frozen = np.hstack([x[rows:] for x in coordinates])
     return {
-        "projections": tuple(tuple(x[m] for m in which) for x in by_carrier),
+        "projections": tuple(dict(zip(orders, x, strict=True)) for x in by_carrier),
         "data": data,
         "frozen": frozen if len(error) else np.zeros((directions, len(data))),
         "roots": tuple(np.linalg.cholesky(x.correlation) for x in dense.distortions),

@@ -5,6 +5,7 @@ at the nodes. So the data are projected, once, onto the few hundred whitened dir
 signals span, and there the noise is white.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from jax import Array
@@ -18,9 +19,12 @@ from askance.gw.waveform.signal import Point
 
 @pytree
 class CompressedLikelihood(NodeLikelihood):
-    """`projections[k][j]` (2 N, P) takes a mode's real and imaginary values to detector k's P."""
+    """`projections[k][m]` (2 N, P) takes real and imaginary values to detector k's P.
 
-    projections: tuple[tuple[Array, ...], ...]
+    The modes of one order m have the same reference, so they are summed first.
+    """
+
+    projections: tuple[dict[int, Array], ...]
     data: Array  # (D P,)
     frozen: Array  # (K, D P), and zero if the error varies
     roots: tuple[Array, ...]  # of the distortions' correlations
@@ -29,7 +33,7 @@ class CompressedLikelihood(NodeLikelihood):
         values, xp = seen.values, library_of(seen.values.real)
         both = Pair(xp.stack([values.real, -values.imag]), xp.stack([values.imag, values.real]))
         strain = self._in_detectors(seen, both)
-        by_mode = [self._project(strain, [j]) for j in range(len(self.projections[0]))]
+        by_mode = [self._project(strain, [j]) for j in range(len(values.real))]
         plain, ahead = stored(tuple(xp.stack([x[i] for x in by_mode]) for i in (0, 1)))
         # A window makes <h|h> depend on the sum of two modes' phases too. That part is left out
         # here, and `finish` does not use these.
@@ -73,12 +77,16 @@ class CompressedLikelihood(NodeLikelihood):
     ) -> Array:
         """From (C, D, J, N) to (C, D P)."""
         xp, parts = library_of(strain.real), []
-        for k, by_mode in enumerate(self.projections):
+        orders, by_order = self.signal.waveform.orders.tolist(), defaultdict(list)
+        for j in components:
+            by_order[orders[j]].append(j)
+        for k, onto in enumerate(self.projections):
             if detectors is not None and k not in detectors:
-                parts.append(xp.zeros((len(strain.real), by_mode[0].shape[1])))
+                parts.append(xp.zeros((len(strain.real), onto[orders[0]].shape[1])))
                 continue
-            rows = [(j, stored(strain[:, k, j])) for j in components]
-            parts.append(total(stored(xp.hstack([x.real, x.imag])) @ by_mode[j] for j, x in rows))
+            sums = {m: stored(total(strain[:, k, j] for j in own)) for m, own in by_order.items()}
+            products = (stored(xp.hstack([x.real, x.imag])) @ onto[m] for m, x in sums.items())
+            parts.append(total(products))
         return xp.hstack(parts)
 
 
