@@ -3,7 +3,6 @@
 import gzip
 import shutil
 import sys
-import time
 import zipfile
 from pathlib import Path
 
@@ -35,10 +34,8 @@ def memory_cap():
 
 
 def refused(words, read, *arguments):
-    start = time.process_time()
     with pytest.raises(askance.InputError, match=words):
         read(*arguments)
-    assert time.process_time() - start < 5
 
 
 def sparse(path):

@@ -1,5 +1,7 @@
 """A term of one's own, added to a problem."""
 
+from types import SimpleNamespace
+
 import equinox as eqx
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from scipy.stats import norm
 
 import askance
 from askance.inference.problem import Term
+from askance.lightcurve.model import LightCurveModel
+from askance.report.page import chapters_of
 
 
 class Angle(eqx.Module, Term):
@@ -36,3 +40,41 @@ def test_an_added_term_counts_and_its_parameter_has_its_prior(float64):
     assert weighed.log_weight == pytest.approx(jet.log_likelihood(point) + added)
     with pytest.raises(askance.InputError, match="redshift: the problem has this already"):
         jet.with_term(Angle(np.zeros(1)), {"redshift": 0.02})
+
+
+class Level(eqx.Module):
+    def __call__(self, point):
+        return askance.Prediction(point["level"] + np.zeros(2), np.full(2, 0.04), np.zeros((2, 0)))
+
+
+class Uncertain(LightCurveModel):
+    name = "uncertain"
+
+    def domain(self, rows, offered):
+        return {"level": (10, 30)}
+
+    def bind(self, rows, ranges):
+        return Level()
+
+
+def uncertain_problem():
+    data = askance.Photometry.from_arrays([60001, 60002], "ps1::r", mag=[20, 20.3], mag_error=0.1)
+    priors = {"level": "Uniform(19, 21)"}
+    return askance.photometry_problem(data, Uncertain(), priors, trigger_time=60000, systematics=0)
+
+
+def test_the_error_of_a_model_of_ones_own_counts_and_is_budgeted(float64):
+    problem = uncertain_problem()
+    expected = norm(20.1, np.sqrt(0.05)).logpdf([20, 20.3]).sum()
+    assert problem.log_likelihood({"level": 20.1}) == pytest.approx(expected)
+    assert "no model error" in problem.variants({"level": 20.1})
+    assert not any("no error of its own" in note.text for note in problem.notes)
+
+
+def test_a_second_term_of_a_kind_does_not_replace_the_figures_of_the_first():
+    problem = uncertain_problem()
+    joint = problem.with_term(uncertain_problem().terms[0])
+    result = SimpleNamespace(record={"run": {}}, log_likelihoods=[0], samples={})
+    first, second = chapters_of(joint, result)
+    assert first.template and first.term is problem.terms[0]
+    assert not second.figures()

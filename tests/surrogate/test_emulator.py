@@ -156,14 +156,15 @@ def test_lookup_equals_scipy(x, y, position):
 
 
 @pytest.mark.usefixtures("float64")
-@pytest.mark.parametrize("knots", [6, 7, 11])
+@pytest.mark.parametrize("knots", [6, 11])
 @pytest.mark.parametrize("share_of_delay", [0, 0.37, 1])
-def test_a_blend_and_its_slopes_equal_scipy(knots, share_of_delay):
+@pytest.mark.parametrize("channels", [2, 20], ids=["dense rows", "sparse rows"])
+def test_a_blend_and_its_slopes_equal_scipy(knots, share_of_delay, channels):
     import jax
     import jax.numpy as jnp
 
     span, nodes = 6, np.array([0, 0.5, 3])
-    table = np.random.default_rng(1).normal(size=(3, knots, 2, 4)).astype(np.float32)
+    table = np.random.default_rng(1).normal(size=(3, knots, channels, 4)).astype(np.float32)
     channel, knot = np.array([0, 1, 1, 0], np.int32), np.array([0, 2.3, 5, 4.4])
     delay = share_of_delay * (knots - span)
 

@@ -103,6 +103,7 @@ class Problem:
             preparation=None,
         )
 
+    @in_float64
     def prepared(self) -> "Problem":
         return self.preparation(replace(self, preparation=None)) if self.preparation else self
 

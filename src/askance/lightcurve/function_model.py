@@ -20,6 +20,8 @@ Function = Callable[[Mapping[str, Array], Any, Sequence[str]], Array]
 class FunctionModel(LightCurveModel):
     """`function(parameters, time, band)` gives apparent AB magnitudes, and claims no error."""
 
+    states_error = False
+
     def __init__(self, function: Function | UserFunction) -> None:
         self.source = function if isinstance(function, UserFunction) else UserFunction(function)
         self.function, self.name = self.source.function, self.source.name

@@ -67,6 +67,7 @@ class LightCurveModel(abc.ABC):
     name: str
     # Whether it is computed in the source's frame, and seen through the observer's parameters.
     is_physical = False
+    states_error = True
 
     @abc.abstractmethod
     def domain(self, rows: Rows, offered: Sequence[str]) -> Ranges:

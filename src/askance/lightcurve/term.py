@@ -38,7 +38,7 @@ class PhotometryTerm(Term):
 
     @property
     def has_model_error(self) -> bool:
-        return self.model.is_physical and self.log_likelihood.form != "none"
+        return self.model.states_error and self.log_likelihood.form != "none"
 
     @property
     def has_systematics(self) -> bool:
@@ -57,7 +57,7 @@ class PhotometryTerm(Term):
             Finding("note", x) for x in (self.systematics.description, *self.systematics.notes)
         ]
         notes += error.notes() + self.model.notes()
-        if not self.model.is_physical:
+        if not self.model.states_error:
             text = f"{self.model.name} states no error of its own, so only systematics cover it."
             notes.append(Finding("note", text))
         else:

@@ -34,7 +34,10 @@ def chapters_of(problem: Problem, result: Result) -> list[Chapter]:
         homes = [CHAPTERS[x.__name__] for x in type(term).__mro__ if x.__name__ in CHAPTERS]
         return resolve_name(homes[0]) if homes else Chapter
 
-    return [kind(term)(term, problem, result) for term in problem.terms]
+    # Figures go by name, and the run's record describes one data set of each kind.
+    kinds = list(map(kind, problem.terms))
+    firsts = [x if kinds.index(x) == index else Chapter for index, x in enumerate(kinds)]
+    return [x(term, problem, result) for x, term in zip(firsts, problem.terms, strict=True)]
 
 
 @in_float64

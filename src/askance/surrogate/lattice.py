@@ -23,6 +23,7 @@ class LatticeEmulator(Emulator):
     parameter_error: np.ndarray
 
     def table_bytes(self, channels: int, knots: int) -> int:
+        # The shifts are kept once, for all projections.
         return 8 * len(self.mean_weights) * channels * self.aligned_knots(knots)
 
     def nearest_nodes(self, points: np.ndarray) -> np.ndarray:

@@ -14,6 +14,8 @@ from jax import Array
 from askance.compilation import stored
 
 _ONE_CORNER: Any = np.zeros(1, dtype=np.int32), np.ones(1)
+# Summing this many knots of a curve takes as long as reading one row by itself.
+_KNOTS_FOR_A_ROW = 16
 
 
 def cell_corners(
@@ -70,10 +72,12 @@ def along_blend(
 ) -> Array:
     """A weighted sum of `table` (cells, knots, channels, columns), read at `knot + delay`.
 
-    `knot` lies from 0 to `span` - 1. Whole curves are summed first: that is more arithmetic than
-    reading each corner at each row, but it vectorises and streams from memory.
+    `knot` lies from 0 to `span` - 1. For many rows whole curves are summed first: that is more
+    arithmetic than reading each corner at each row, but it vectorises and streams from memory.
     """
     cells, knots, channels, columns = table.shape
+    if len(knot) * _KNOTS_FOR_A_ROW < span * channels:
+        return _corner_by_corner(table, corners, channel, knot, delay, span)
     width, flat = min(span + 1, knots), table.reshape(cells, -1)
     first = jnp.clip(jnp.floor(delay), 0, knots - width).astype(jnp.int32)
 

@@ -62,7 +62,7 @@ class ModelTruths(Truths):
 
     def describe(self) -> str:
         if self._is_own:
-            error = ", with a draw of its own error" * self._model.is_physical
+            error = ", with a draw of its own error" * self._model.states_error
             return f"The truth is {self._model.name} itself{error}."
         return f"The truth is the mean of {self._model.name}."
 
