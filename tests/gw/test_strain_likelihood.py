@@ -274,6 +274,16 @@ def test_a_run_may_keep_only_the_leading_directions(everything):
     assert variances[3:].sum() < few.dropped and path.dropped == 0
 
 
+def test_a_campaigns_compiled_check_is_a_fits(everything):
+    path, samples = everything.terms[0].path, near_truth(100)
+    whole = replace(path.whole, distortions=(), bases=())
+    loose = FastPath.of(path.names, whole, path.examples, path.grid._replace(tolerance=5.0))
+    rounded = replace(loose, grid=loose.grid._replace(is_rounded=True))
+    left_out = loose.largest_error(samples, is_binned=False)
+    assert left_out > 0.05
+    assert rounded.largest_error(samples, is_binned=False) == pytest.approx(left_out, abs=1e-8)
+
+
 def test_distance_and_phase_agree_with_quadrature(segment, monkeypatch):
     free = {"luminosity_distance": PRIORS["luminosity_distance"], "phase": "Uniform(0, 2 * np.pi)"}
     # The same prior, as the part of a wider one that a constraint leaves.

@@ -109,7 +109,8 @@ class FastPath:
         if is_binned:
             others.append(on_all(self.dense, points))
         if self.whole.form == "correlated" and not self.dropped:
-            complete = replace(self.binned, signal=self.whole.signal)
+            # Not an array, so that the frozen error's fewer directions are never traced.
+            complete = replace(self.binned, signal=self.whole.signal, varies=True)
             if self.whole.frozen:
                 complete = bin_likelihood(self.whole, self.grid, None)
             others.append(on_nodes(complete, points))

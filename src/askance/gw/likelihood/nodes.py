@@ -85,7 +85,7 @@ class NodeLikelihood(abc.ABC):
     nodes: Nodes
     distortions: tuple[Distortion, ...]
     bases: tuple[Array, ...]
-    varies: Array | None
+    varies: Array | bool | None
 
     def __call__(self, point: Point) -> Array:
         return self.view(point)(point)
