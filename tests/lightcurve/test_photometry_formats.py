@@ -127,8 +127,10 @@ def test_atlas_forced_photometry(read, case):
     check(data, band=["atlaso", "atlasc"], flux_ujy=[-20, 50], flux_error_ujy=[10, 5])
 
 
-def test_swift_counts_from_its_own_epoch_and_marks_limits_by_zeros(read):
-    data = read(QDP, trigger_time=58999, single_band=XRT, flux_unit="erg/s/cm2")
+@pytest.mark.parametrize("gap", ["\t", " ", "    "])
+def test_swift_counts_from_its_own_epoch_and_marks_limits_by_zeros(read, gap):
+    text = QDP.replace("\t", gap)
+    data = read(text, trigger_time=58999, single_band=XRT, flux_unit="erg/s/cm2")
     limit = -2.5 * np.log10(1e-13 / XRT_WIDTH) - 48.6
     check(data, mjd=[59000.25, 59001.5], flux_ujy=[2e17 / XRT_WIDTH, NAN], mag=[NAN, limit])
     check(data, flux_error_ujy=[4e16 / XRT_WIDTH, NAN], line=[5, 8])

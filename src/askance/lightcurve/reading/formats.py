@@ -15,7 +15,7 @@ from askance.lightcurve.reading.workbook import is_workbook, workbook_text
 from askance.text_table import TextFile
 
 _QDP_COMMAND = re.compile(r"(?im)^[ \t]*(READ[ \t]+[ST]ERR\b.*|(NO[ \t]*)+)$")
-_QDP_HEADER = re.compile(r"(?im)^[ \t]*![ \t]*Time[ \t]+T_.*")
+_QDP_HEADER = re.compile(r"(?im)^[ \t]*![ \t]*(Time[ \t]+T_.*)")
 _SWIFT_EPOCH = re.compile(r"T0 .{0,80}?= (\d{4} \w{3} \d\d at \d\d:\d\d:\d\d)(\.\d+)? UT")
 
 
@@ -42,7 +42,9 @@ def _swift(file: TextFile, keys: ReadingKeys) -> Sheet:
     """QDP is a table with plotting commands, and with `!` for `#`. Its lines keep their numbers."""
     if len({tuple(line.split()) for line in _QDP_HEADER.findall(file.text)}) > 1:
         raise InputError("has tables with different columns. Keep the light curve alone.")
-    text = re.sub(r"(?m)^[ \t]*!", "#", _QDP_COMMAND.sub("", file.text))
+    # Between spaces, a header with so few known headings would pass for prose.
+    text = _QDP_HEADER.sub(lambda header: "!" + "\t".join(header[1].split()), file.text)
+    text = re.sub(r"(?m)^[ \t]*!", "#", _QDP_COMMAND.sub("", text))
     sheet = find_sheet(TextFile(text), keys, ())
     sheet.kind, sheet.limit_error = "a Swift XRT light curve", 0.0
     sheet.units[next(iter(sheet.table.columns))] = "s"
