@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import askance
 from askance.errors import InputError
 from askance.lightcurve.band_curves import SHIPPED, shipped_curve, vega_spectrum
 from askance.lightcurve.bands import Band, canonical_band_name, load_band, read_band_curve
@@ -132,6 +133,13 @@ def test_a_miss_says_how_to_fill_the_cache(empty_cache):
     (empty_cache / "bandpasses/goto").mkdir(parents=True)
     (empty_cache / "bandpasses/goto/goto.B").write_text("4000 1\n9000 1\n")
     assert load_band("gotob").effective_wavelength == pytest.approx(6000, rel=1e-4)
+
+
+def test_a_fit_names_every_missing_band_where_the_data_have_it(empty_cache):
+    data = askance.Photometry.from_arrays([1, 2], ["ztfg", "ztfr"], mag=20, mag_error=0.1)
+    smooth = {"collective": {"time_nodes": 1, "prior": "Uniform(0.3, 2)", "correlation": True}}
+    with pytest.raises(InputError, match=r"(?s)^row 1: band 'ztfg'.*without a curve: ztfr\.$"):
+        askance.photometry_problem(data, "kasen2017", {}, trigger_time=0, systematics=smooth)
 
 
 @pytest.mark.parametrize("content", ["", "<html>not found</html>"])

@@ -93,6 +93,7 @@ def photometry_problem(
         )
     data = by_kind(data)
     rows = Rows.of(data.mjd - trigger, [curves.get(name, name) for name in data.band.tolist()])
+    check_bands(model, rows, data)
     with located("photometry.detection_limit"):
         if isinstance(detection_limit, Mapping):
             detection_limit = {
@@ -112,7 +113,6 @@ def photometry_problem(
             systematics, stated, rows.time, rows.names, time_range, rows.band
         )
     parameters = resolve_parameters(stated, ties_redshift, model, rows, bound_systematics)
-    check_bands(model, rows, data)
     if doubt := open_systems(data):
         # A user's function may be written for the magnitudes as they are.
         if model.is_physical:

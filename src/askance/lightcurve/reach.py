@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from askance.errors import InputError
+from askance.inference.findings import abridged
 from askance.inference.parameters import Ranges
-from askance.lightcurve.bands import is_bare
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.selection import where
@@ -14,15 +14,16 @@ from askance.lightcurve.selection import where
 
 def check_bands(model: LightCurveModel, rows: Rows, data: Photometry) -> None:
     """Refuse a band that the model cannot find, and say where the data use it."""
-    bands = dict(zip(rows.names, rows.band, strict=True))
-    bare = [name for name, band in bands.items() if isinstance(band, str) and is_bare(name)]
-    for name, band in bands.items():
+    refused = {}
+    for name, band in dict(zip(rows.names, rows.band, strict=True)).items():
         try:
             model.check_band(band)
         except InputError as error:
-            others = ", ".join(x for x in bare if x != name and name in bare)
-            also = f" The same holds for {others}." if others else ""
-            raise InputError(f"{where(data, data.band == name)}: {error}{also}") from None
+            refused[name] = error
+    if refused:
+        name, *others = refused
+        also = f" Also without a curve: {abridged(others, 20)}." if others else ""
+        raise InputError(f"{where(data, data.band == name)}: {refused[name]}{also}")
 
 
 def check_reach(model: LightCurveModel, rows: Rows, data: Photometry, ranges: Ranges) -> None:
