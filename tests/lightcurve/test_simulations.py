@@ -63,6 +63,23 @@ def load(tmp_path):
     return load
 
 
+@pytest.mark.parametrize(
+    ("masses", "parameters", "is_advised"),
+    [
+        ([0.001, 0.003, 0.01, 0.1], {}, True),
+        ([0.001, 0.003, 0.01, 0.1], {"log10_mej": "log10(mej)"}, False),
+        ([0.001, 0.03, 0.06, 0.1], {}, False),
+    ],
+)
+def test_an_axis_spaced_by_factors_asks_for_its_logarithm(
+    load, tmp_path, masses, parameters, is_advised
+):
+    write_layout(tmp_path / "grid.h5", np.array([*itertools.product(masses, [0.1, 0.2, 0.3])]))
+    load("grid.h5", parameters=parameters)
+    advice = "`parameters: {log10_mej: log10(mej)}`"
+    assert [advice in x.text for x in load.findings] == [True] * is_advised
+
+
 def write_layout(path, points=POINTS, names=("mej", "vej"), axes=None, **datasets):
     """Each dataset is its values and its units, or None to leave it out."""
     usual = {"times": (TIMES, "day"), "wavelengths": (CENTRES, "Angstrom")}

@@ -11,7 +11,7 @@ from askance.inference.findings import Finding, count
 from askance.lightcurve.simulations.axes import tidied
 from askance.lightcurve.simulations.columns import Parameter, parameters_of, viewing_angle
 from askance.lightcurve.simulations.grid import FEWEST_SIMULATIONS, Grid, Options, check_size
-from askance.lightcurve.simulations.library import Library
+from askance.lightcurve.simulations.library import VIEWING_ANGLE, Library
 
 _VALUES_A_BLOCK = 4_000_000
 # Up to this many values (400 MB) stay in memory after the scan, so that text is parsed once.
@@ -64,7 +64,28 @@ def screened(raw: Grid, options: Options) -> tuple[Library, list[Finding]]:
             "Check the units of the flux, and the distance at which it is given."
         )
         findings.append(Finding("warning", text))
-    return library, findings
+    return library, findings + _better_as_logarithms(library, parameters)
+
+
+def _better_as_logarithms(library: Library, parameters: Mapping[str, Parameter]) -> list[Finding]:
+    """The crowded end of such an axis sets a short length, so the fit ripples at the other."""
+
+    def lopsided(values: np.ndarray) -> float:
+        return abs((values.mean() - values[0]) / np.ptp(values) - 0.5)
+
+    formulas = [
+        f"log10_{name}: log10({parameters[name].formula})"
+        for name, x in zip(library.names, map(np.unique, library.parameters.T), strict=True)
+        if name not in (library.angle, VIEWING_ANGLE)
+        and 0 < x[0] < x[-1] / 9
+        and lopsided(np.log(x)) < lopsided(x)
+    ]
+    text = (
+        "Some parameters are spaced by factors, but are learnt on a linear scale. Posteriors may "
+        "then have false peaks at the simulated values. Train on their logarithms: for files, "
+        f"with `parameters: {{{', '.join(formulas)}}}`."
+    )
+    return [Finding("warning", text)] * bool(formulas)
 
 
 def check_count(simulations: int, remark: str = "") -> None:
