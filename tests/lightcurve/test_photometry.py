@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askance.errors import InputError
+from askance.lightcurve.checks import contradicted_limits
+from askance.lightcurve.model import Rows
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.photometry_file import read_photometry
 from askance.lightcurve.photometry_times import to_mjd
@@ -28,11 +30,24 @@ def test_the_three_kinds_of_row():
     np.testing.assert_allclose(data.mag, [19, 21, NAN, 18.9])
     np.testing.assert_allclose(data.limit_sigma, [NAN, NAN, NAN, 5])
     limits = data.select(data.is_limit)
+    assert repr(data) == "<Photometry: 4 rows (2 limits), MJD 59000.000 to 59003.000, in ztfg>"
     assert (len(limits), limits.line.tolist()) == (2, [2, 4])
     assert data.select([True, True, True, False]).to_csv() == (
         "mjd,band,mag,mag_error,flux_ujy,flux_error_ujy,is_limit\n"
         "59000.0,ztfg,19.0,0.1,,,0\n59001.0,ztfg,21.0,,,,1\n59002.0,ztfg,,,-3.0,2.0,0\n"
     )
+
+
+@pytest.mark.parametrize("detection", [{"mag": 20, "mag_error": 0.1}, {"flux_ujy": 36.3}])
+def test_a_limit_that_a_detection_contradicts_is_named(detection):
+    def said(days=0.505, band="g", mag=21.0):
+        noise = {"flux_error_ujy": 3.6} if "flux_ujy" in detection else {}
+        seen = Photometry.from_arrays([0.5], "g", **detection, **noise)
+        data = Photometry.join([seen, Photometry.from_arrays([days], band, mag=mag, is_limit=1)])
+        return [x.text for x in contradicted_limits(Rows.of(data.mjd, data.band), data)]
+
+    assert "g at 0.505 d (arrays 2, row 1)" in said()[0]
+    assert said(days=0.55) == said(band="r") == said(mag=20.5) == []
 
 
 def test_units_and_masks_of_astropy_columns_are_respected():
@@ -126,6 +141,8 @@ def test_dates_match_astropy():
     merger = "2017-08-17T12:41:04.43"
     assert to_mjd(merger) == pytest.approx(Time(merger).mjd, abs=1e-10)
     assert to_mjd(date(2017, 8, 17)) == 57982
+    for moment in (Time(merger), Time(1187008882.43, format="gps")):
+        assert to_mjd(moment) == pytest.approx(to_mjd(merger), abs=1e-10)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from askance.inference.parameters import BATCH, evaluate
 from askance.inference.target import Point
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Reach, Rows, is_dark
-from askance.lightcurve.photometry import Photometry
+from askance.lightcurve.photometry import LOG_FLUX_PER_MAGNITUDE, Photometry, to_flux
+from askance.lightcurve.selection import where
 
 # A check speaks up when chance alone would give what it sees this rarely.
 RARE = 0.01
@@ -63,6 +64,28 @@ def thinned(samples: Point) -> dict[str, np.ndarray]:
     total = len(next(iter(samples.values())))
     rows = np.linspace(0, total - 1, min(total, BATCH)).astype(int)
     return {name: np.asarray(values)[rows] for name, values in samples.items()}
+
+
+def contradicted_limits(rows: Rows, data: Photometry) -> list[Finding]:
+    """Limits far below a detection that is too close in time for the source to have changed."""
+    flux = np.where(data.is_flux, data.flux_ujy, to_flux(data.mag))
+    error = np.where(
+        data.is_flux, data.flux_error_ujy, -LOG_FLUX_PER_MAGNITUDE * flux * data.mag_error
+    )
+    at_least = np.where(data.is_limit, -np.inf, flux - 3 * error)
+    broken = np.zeros(len(data), bool)
+    for row in np.flatnonzero(data.is_limit):
+        # Over a twentieth of its age, flux that goes as t^5 changes by less than the margin.
+        near = np.flatnonzero(np.abs(rows.time - rows.time[row]) < min(rows.time[row] / 20, 1 / 24))
+        broken[row] = (at_least[near][data.band[near] == data.band[row]] > 1.5 * flux[row]).any()
+    if not broken.any():
+        return []
+    text = (
+        "These upper limits are far fainter than a detection in the same band at nearly the same "
+        f"time: {_name(rows, broken)} ({where(data, broken)}). No model can follow both, and "
+        "sampled systematics will grow to cover the gap. Check the limits, or leave them out."
+    )
+    return [Finding("warning", text)]
 
 
 def fit_findings(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from askance.errors import InputError, suggest
+from askance.inference.findings import abridged
 from askance.lightcurve.photometry_checks import check_rows
 from askance.lightcurve.repeats import with_repeats_settled
 from askance.text_table import name_lines
@@ -77,6 +78,11 @@ class Photometry:
 
     def __len__(self) -> int:
         return len(self.mjd)
+
+    def __repr__(self) -> str:
+        span = f", MJD {self.mjd.min():.3f} to {self.mjd.max():.3f}" if len(self) else ""
+        bands = abridged(list(dict.fromkeys(self.band.tolist())), 12)
+        return f"<Photometry: {len(self)} rows ({self.is_limit.sum()} limits){span}, in {bands}>"
 
     def select(self, keep: ArrayLike) -> "Photometry":
         return replace(self, **{k: x[np.asarray(keep)] for k, x in self._arrays().items()})

@@ -15,7 +15,9 @@ HOW_TO_WRITE = "Give an MJD, or a UTC date as in 2017-08-17T12:41:04."
 
 
 def to_mjd(value: float | str | date) -> float:
-    """An MJD from an MJD, a `datetime`, or an ISO date. A time with no zone is UTC."""
+    """From an MJD, a `datetime`, astropy's `Time` or an ISO date. A time with no zone is UTC."""
+    if (utc := getattr(value, "utc", None)) is not None and utc.isscalar:
+        return to_mjd(utc.mjd)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _MJD_ZERO) / timedelta(days=1)

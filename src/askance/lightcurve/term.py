@@ -12,7 +12,7 @@ from askance.inference.model_error import ModelError
 from askance.inference.parameters import BATCH, Ranges, evaluate
 from askance.inference.problem import Term
 from askance.inference.target import Point
-from askance.lightcurve.checks import fit_findings
+from askance.lightcurve.checks import contradicted_limits, fit_findings
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.photometry import Photometry
@@ -67,7 +67,7 @@ class PhotometryTerm(Term):
                 "There are only upper limits: the posterior is the prior, less what they exclude."
             )
             notes.append(Finding("warning", text))
-        return notes
+        return notes + contradicted_limits(self.rows, self.data)
 
     def predict_at(self, point: Point) -> Prediction:
         return evaluate(self.log_likelihood.model, {k: np.asarray(x) for k, x in point.items()})
