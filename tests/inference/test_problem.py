@@ -78,3 +78,10 @@ def test_a_second_term_of_a_kind_does_not_replace_the_figures_of_the_first():
     first, second = chapters_of(joint, result)
     assert first.template and first.term is problem.terms[0]
     assert not second.figures()
+
+
+def test_a_quantity_is_refused_as_a_prior():
+    from astropy import units
+
+    with pytest.raises(askance.InputError, match=r"no unit, not 40\.0 Mpc"):
+        askance.Priors({"luminosity_distance": 40 * units.Mpc})

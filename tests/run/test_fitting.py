@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import arviz
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.stats import multivariate_normal
 
 import askance
 from askance.inference import sampling
+from askance.inference.findings import Finding
 from askance.report import page
 from askance.run.folder import claimed
 
@@ -55,6 +57,8 @@ def test_a_fit_gives_the_closed_form_in_files_that_others_can_read(askance_comma
     assert_normal(without, *exact_line_fit(line_run, 0.05**2)[:2], 0.25)
     assert result["converged"] and result["quotable"]
     assert any("within the error budget" in text for text in result["findings"])
+    stopped = replace(askance.load_result(out), findings=[Finding("alarm", "Streaks.")])
+    assert repr(stopped).startswith("<Result: not for quotation") and "Streaks." in repr(stopped)
 
     opened = arviz.from_netcdf(out / "result.nc")
     assert float(opened.posterior["start"].median()) == result["parameters"]["start"]["median"]

@@ -51,6 +51,8 @@ def as_number(value: Any, name: str) -> float:
         number = float(value)
     except OverflowError:
         raise InputError(f"{name} is too large.") from None
+    except TypeError:
+        raise InputError(f"{name} must be a number with no unit, not {value}.") from None
     if math.isnan(number):
         raise InputError(f"{name} must be a number, not NaN.")
     return number

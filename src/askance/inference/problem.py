@@ -85,6 +85,10 @@ class Problem:
     natural_edges: Mapping[str, Sequence[float]] = field(default_factory=dict)
     preparation: "Callable[[Problem], Problem] | None" = None
 
+    def __repr__(self) -> str:
+        terms = " + ".join(type(term).__name__ for term in self.terms)
+        return f"<Problem: {terms}, sampling {', '.join(self.priors.sampled) or 'nothing'}>"
+
     def with_term(self, term: Term, priors: Entries | None = None) -> "Problem":
         """With another term, and `priors` for any parameters that only it reads."""
         added = Priors(priors or {})

@@ -1,7 +1,7 @@
 """What a fit gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,19 +23,19 @@ class Result(Judged):
     `record` holds the run as resolved, the seed, versions and the checksums of the inputs.
     """
 
-    samples: Mapping[str, np.ndarray] = field(repr=False)
-    log_likelihoods: np.ndarray = field(repr=False)
+    samples: Mapping[str, np.ndarray]
+    log_likelihoods: np.ndarray
     log_evidence: float
     log_evidence_error: float
     converged: bool
-    findings: Sequence[Finding] = field(repr=False)
-    ess: Mapping[str, float] = field(repr=False)
-    r_hat: Mapping[str, float] = field(repr=False)
-    log_evidence_by_run: Sequence[float] = field(repr=False)
-    evaluations: int = field(repr=False)
-    budget: Mapping[str, Mapping[str, Any]] = field(repr=False)
-    observed: Mapping[str, np.ndarray] = field(repr=False)
-    record: Mapping[str, Any] = field(repr=False)
+    findings: Sequence[Finding]
+    ess: Mapping[str, float]
+    r_hat: Mapping[str, float]
+    log_evidence_by_run: Sequence[float]
+    evaluations: int
+    budget: Mapping[str, Mapping[str, Any]]
+    observed: Mapping[str, np.ndarray]
+    record: Mapping[str, Any]
 
     @property
     def parameters(self) -> dict[str, dict[str, float]]:
@@ -56,6 +56,11 @@ class Result(Judged):
             if self.caveats
             else "converged, and no check failed"
         )
+
+    def __repr__(self) -> str:
+        evidence = f"ln Z = {self.log_evidence:.2f} +- {self.log_evidence_error:.2f}"
+        grave = [f"\n  {finding.text}" for finding in self.findings if finding.level != "note"]
+        return f"<Result: {self.verdict}; {evidence}{''.join(grave)}>"
 
     def summary(self) -> dict[str, Any]:
         """The contents of summary.json."""

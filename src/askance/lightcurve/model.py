@@ -69,6 +69,9 @@ class LightCurveModel(abc.ABC):
     is_physical = False
     states_error = True
 
+    def __repr__(self) -> str:
+        return f"<light-curve model {self.name}>"
+
     @abc.abstractmethod
     def domain(self, rows: Rows, offered: Sequence[str]) -> Ranges:
         """The parameters that the model reads, of those `offered` or not, with their limits."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import Progress as ProgressBars
@@ -11,8 +12,10 @@ from askance.inference.sampling import Progress
 
 @contextmanager
 def progress_reports(shown: bool) -> Iterator[Progress]:
-    """Bars on a terminal or in a notebook; in a log, a line for each quarter."""
+    """Bars on a terminal or in a notebook with widgets; elsewhere, a line for each quarter."""
     console = Console(stderr=True, quiet=not shown)
+    if console.is_jupyter and not find_spec("ipywidgets"):
+        console = Console(stderr=True, quiet=not shown, force_jupyter=False, force_terminal=False)
     is_live = shown and (console.is_terminal or console.is_jupyter)
     tasks, quarters = {}, set()
     with ProgressBars(console=console, disable=not is_live) as bars:
