@@ -17,7 +17,7 @@ from askance.gw.likelihood.fast_path import FIRST_TOLERANCE, FastPath
 from askance.gw.likelihood.node_choice import choose_nodes
 from askance.gw.search import Pilot, examples_from
 from askance.gw.term import StrainTerm
-from askance.inference.moves import Patience
+from askance.inference.moves import BRISK
 from askance.inference.problem import Problem
 from askance.inference.sampling import parameters_at
 from askance.inference.smc import run_smc, weigh
@@ -25,7 +25,7 @@ from askance.inference.target import Point
 
 # Signal-to-noise ratios: from which it pays, and at which the wide posterior is drawn.
 LOUD, _SEEMS = 120.0, 70.0
-_HERD, _PATIENCE, _MOST_EVALUATIONS = 192, Patience(0.65, 4), 5e5
+_HERD, _MOST_EVALUATIONS = 192, 5e5
 # In ln L, which is then taken to a low power.
 _ROUGH = 1.0
 # One example in this many keeps an inclination that brings out all modes.
@@ -48,7 +48,7 @@ def focused(problem: Problem) -> Problem:
         rounds=1,
         final_power=power,
         most_evaluations=_MOST_EVALUATIONS,
-        warming=_PATIENCE,
+        warming=BRISK,
     )
     if not run.finished:
         return problem
@@ -80,5 +80,6 @@ def _focused_on(problem: Problem, draws: Point, power: float) -> Problem:
 
 def _with(problem: Problem, term: StrainTerm, coordinates: Any) -> Problem:
     derived: Any = problem.derivations[0]
-    derivations = [replace(derived, likelihood=term.path.binned)]
-    return replace(problem, terms=[term], derivations=derivations, coordinates=coordinates)
+    derivations = [replace(derived, likelihood=term.path.binned), *problem.derivations[1:]]
+    terms = [term, *problem.terms[1:]]
+    return replace(problem, terms=terms, derivations=derivations, coordinates=coordinates)

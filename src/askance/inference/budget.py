@@ -9,7 +9,7 @@ from askance.inference.findings import Finding
 from askance.inference.moves import BRISK
 from askance.inference.problem import Problem
 from askance.inference.result import interval
-from askance.inference.sampling import Job, herd_size, parameters_at, run_jobs
+from askance.inference.sampling import Job, herd_size, parameters_at, parameters_of, run_jobs
 from askance.inference.smc import Run, weigh
 from askance.inference.target import Weighed
 
@@ -50,7 +50,7 @@ def error_budget(
         log_weights = np.where(other.is_allowed, other.log_weight, -np.inf) - weighed.log_weight
         weights = np.exp(log_weights - log_weights.max())
         if weights.sum() ** 2 >= LEAST_REWEIGHTED * np.sum(weights**2):
-            budget[label] = entry("reweighted", parameters_at(variant.target, positions), weights)
+            budget[label] = entry("reweighted", parameters_of(variant.target, other), weights)
         else:
             seeds, size = (seed, 100, index), herd_size(target)
             jobs.append(Job(label, variant.target, seeds, size, 1, allowance, BRISK))

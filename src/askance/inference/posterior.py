@@ -4,15 +4,13 @@ from collections.abc import MutableMapping
 from functools import partial
 from importlib.metadata import version
 
-import numpy as np
-
 from askance.inference.budget import error_budget, frozen_shift
 from askance.inference.findings import Finding, by_level
 from askance.inference.prior_findings import against_priors
 from askance.inference.problem import Problem
 from askance.inference.result import Result
 from askance.inference.sampling import Progress, sample
-from askance.inference.smc import Run, weigh
+from askance.inference.smc import Run
 from askance.precision import in_float64
 
 _LIBRARIES = ("askance", "jax", "blackjax", "numpy", "scipy", "speclite", "sncosmo", "astropy")
@@ -28,14 +26,13 @@ def solve(
 ) -> Result:
     problem, evaluations, tag = problem.prepared(), 0, ""
     while True:
-        runs, values, convergence, spent = sample(problem, seed, finished, progress, tag)
+        found = sample(problem, seed, finished, progress, tag)
+        runs, positions, weighed, values, convergence, spent = found
         evaluations += spent
         if (refined := problem.refined(values)) is None:
             break
         problem, tag = refined, f"{tag}refined-"
         progress = partial(_again, progress)
-    positions = np.concatenate([run.positions for run in runs])
-    weighed = weigh(problem.target, positions)
     sampled = problem.priors.sampled
 
     budget = {}

@@ -5,17 +5,16 @@ import threading
 from collections.abc import Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from askance.errors import InputError
 from askance.inference.convergence import Convergence, judge
 from askance.inference.moves import THOROUGH, Patience
-from askance.inference.parameters import evaluate
 from askance.inference.problem import Problem
 from askance.inference.smc import Run, refuse_undefined, run_smc, weigh
-from askance.inference.target import Target
+from askance.inference.target import Target, Weighed
 from askance.precision import in_float64
 from askance.worker_process import usable_cores
 
@@ -24,6 +23,8 @@ ROUNDS = 2
 # Each further attempt has twice the particles of the last.
 ATTEMPTS = 3
 MOST_PARAMETERS = 200
+# Coordinates that were fitted to the posterior leave no rare mode to wait for.
+_ONE_MODE = THOROUGH._replace(least_sweeps=4)
 
 Progress = Callable[[str, float], None]
 
@@ -40,7 +41,9 @@ class Job(NamedTuple):
 
 class Sampled(NamedTuple):
     runs: list[Run]
-    values: dict[str, np.ndarray]  # of every parameter, run after run
+    positions: np.ndarray  # run after run
+    weighed: Weighed
+    values: dict[str, np.ndarray]  # of every parameter
     convergence: Convergence
     evaluations: int
 
@@ -63,20 +66,22 @@ def sample(
     target, evaluations, names = problem.target, 0, list(problem.priors.sampled)
     for attempt in range(ATTEMPTS):
         size = herd_size(target) * 2**attempt
+        warming = _ONE_MODE if target.is_nearly_normal and not attempt else THOROUGH
         jobs = [
-            Job(f"{tag}{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS)
+            Job(f"{tag}{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS, warming=warming)
             for i in range(RUNS)
         ]
         label = "Sampling again with more particles" if attempt else "Sampling"
         runs = run_jobs(jobs, finished, partial(progress, label))
         evaluations += sum(run.evaluations for run in runs)
-        values = parameters_at(target, np.concatenate([run.positions for run in runs]))
+        positions = np.concatenate([run.positions for run in runs])
+        values = parameters_of(target, weighed := weigh(target, positions))
         table = np.column_stack([values[name] for name in names]).reshape(RUNS, -1, len(names))
         convergence = judge(runs, names, table)
         if not convergence.faults or convergence.is_hopeless:
             break
     _refuse_holes(target, runs[0].positions, seed)
-    return Sampled(runs, values, convergence, evaluations)
+    return Sampled(runs, positions, weighed, values, convergence, evaluations)
 
 
 def run_jobs(
@@ -123,19 +128,20 @@ def best_fit(problem: Problem, power: float = 30.0) -> dict[str, float]:
     target = problem.target
     size = herd_size(target)
     run = run_smc(target, np.random.SeedSequence(0), size, rounds=1, final_power=power)
-    values = parameters_at(target, run.positions)
-    best = weigh(target, run.positions).log_likelihood.argmax()
-    return {name: float(column[best]) for name, column in values.items()}
+    weighed = weigh(target, run.positions)
+    best = weighed.log_likelihood.argmax()
+    return {name: float(column[best]) for name, column in parameters_of(target, weighed).items()}
 
 
 def parameters_at(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
     """Sampled, fixed and derived values."""
-    columns = weigh(target, positions).sampled.T
-    values: dict[str, Any] = dict(zip(target.priors.sampled, columns, strict=True))
-    values |= {name: np.full(len(positions), x) for name, x in target.priors.fixed.items()}
-    if target.likelihood.derivations:
-        values |= evaluate(target.likelihood.complete, values, target.likelihood.batch, True)
-    return values
+    return parameters_of(target, weigh(target, positions))
+
+
+def parameters_of(target: Target, weighed: Weighed) -> dict[str, np.ndarray]:
+    values = dict(zip(target.priors.sampled, weighed.sampled.T, strict=True))
+    fixed = {name: np.full(len(weighed.sampled), x) for name, x in target.priors.fixed.items()}
+    return values | fixed | weighed.derived
 
 
 def _refuse_holes(target: Target, positions: np.ndarray, seed: int) -> None:

@@ -62,11 +62,7 @@ class Guarded(eqx.Module):
         return self.exact.total(by_term, values), jnp.all(jnp.array(holds))
 
     def __call__(self, point: Point) -> Array:
-        value, holds = self.attempt(point)
-        # Without the checkpoint, a gradient fills the exact branch's arrays though it is not taken.
-        return jax.lax.cond(
-            holds, lambda: value, lambda: jax.checkpoint(lambda x: self.exact(x))(point)
-        )
+        return _guarded(point, self)
 
     def at(self, values: Mapping[str, Any]) -> Any:
         if is_traced((values, jax.device_put(0.0))):
@@ -79,6 +75,26 @@ class Guarded(eqx.Module):
         rest = {name: x[~holds] if x.ndim else x for name, x in values.items()}
         result[~holds] = evaluate(self.exact, rest, batch=None)
         return result
+
+
+@eqx.filter_custom_jvp
+def _guarded(point: Point, guarded: Guarded) -> Array:
+    value, holds = guarded.attempt(point)
+    return jax.lax.cond(holds, lambda: value, lambda: guarded.exact(point))
+
+
+@_guarded.def_jvp
+def _guarded_slope(primals: tuple[Point, Guarded], tangents: tuple[Point, Any]) -> tuple:
+    """Each branch takes its own gradient. Otherwise JAX copies the exact one's tables out of it."""
+    point, guarded = primals
+    moving = {name: x for name, x in tangents[0].items() if x is not None}
+    start = {name: point[name] for name in moving}
+    (value, holds), gradient = jax.value_and_grad(
+        lambda x: guarded.attempt({**point, **x}), has_aux=True
+    )(start)
+    exact = jax.value_and_grad(lambda x: guarded.exact({**point, **x}))
+    value, gradient = jax.lax.cond(holds, lambda: (value, gradient), lambda: exact(start))
+    return value, sum((gradient[name] * x for name, x in moving.items()), jnp.zeros(()))
 
 
 class Placed(NamedTuple):
@@ -101,6 +117,7 @@ class Weighed(NamedTuple):
     is_allowed: Any  # by the constraints
     log_likelihood: Any
     sampled: Any  # the sampled parameters, in the order of their priors
+    derived: dict[str, Any]
 
 
 class Target(eqx.Module):
@@ -125,9 +142,10 @@ class Target(eqx.Module):
     def in_unit_cube(self, quantiles: Array) -> Weighed:
         place = self.coordinates or self._by_priors
         point, log_weight, likelihood = place(_inside(quantiles), self.likelihood)
-        value, is_allowed = likelihood(point), self.priors.allows(likelihood.complete(point))
+        value, values = likelihood(point), likelihood.complete(point)
+        derived = {name: x for name, x in values.items() if name not in point}
         sampled = jnp.stack([point[name] for name in self.priors.sampled])
-        return Weighed(value + log_weight, is_allowed, value, sampled)
+        return Weighed(value + log_weight, self.priors.allows(values), value, sampled, derived)
 
     def _by_priors(self, quantiles: Array, likelihood: LogLikelihood) -> Placed:
         return Placed(self.priors.from_unit(quantiles), 0.0, likelihood)

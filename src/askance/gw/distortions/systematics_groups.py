@@ -13,6 +13,7 @@ from askance.inference.systematics_groups import (
     read_size,
     refuse_unknown,
 )
+from askance.surrogate.regression import matern
 
 # A length in dex, and the share of the variance that is independent from node to node.
 SMOOTH = {"frequency": 0.5, "white": 0.1}
@@ -28,8 +29,7 @@ def mode_name(mode: tuple[int, int]) -> str:
 
 def node_correlation(nodes: np.ndarray, frequency: float, white: float) -> np.ndarray:
     """(2 C, 2 C): Matern-3/2 in log10 of frequency, with amplitude and phase independent."""
-    distance = np.sqrt(3) * np.abs(np.log10(nodes[:, None] / nodes)) / frequency
-    smooth = (1 + distance) * np.exp(-distance)
+    smooth = matern(np.abs(np.log10(nodes[:, None] / nodes)) / frequency)
     return np.kron(np.eye(2), (1 - white) * smooth + white * np.eye(len(nodes)))
 
 
