@@ -56,6 +56,8 @@ def main(
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Otherwise this process takes three quarters of a GPU's memory, which its workers need.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    # BLAS threads spin while they wait: on a busy machine, training took four times as long.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing and tracing make millions of objects that last. Searching them for garbage, as they
     # come and again at the end, took an eighth of a small fit.
     gc.set_threshold(50_000)

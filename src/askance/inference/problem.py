@@ -145,7 +145,7 @@ class Problem:
         """
         values = self._checked(parameters)
         if self._guarded is None:
-            return evaluate(self.target.likelihood, values)
+            return evaluate(self.target.likelihood, values, self.target.likelihood.batch)
         if exact:
             return evaluate(self._guarded.exact, values, batch=None)
         return self._guarded.at(values)

@@ -56,7 +56,8 @@ class _Misfit(eqx.Module):
 
 
 def misfit(likelihood: PhotometryLikelihood, samples: Point) -> Misfit:
-    return Misfit(*map(np.asarray, evaluate(_Misfit(likelihood), thinned(samples))))
+    found = evaluate(_Misfit(likelihood), thinned(samples), hastily=True)
+    return Misfit(*map(np.asarray, found))
 
 
 def thinned(samples: Point) -> dict[str, np.ndarray]:

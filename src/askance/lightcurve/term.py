@@ -17,7 +17,11 @@ from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Rows
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.selection import where
+from askance.lightcurve.surrogate_model import RANK
 from askance.lightcurve.systematics import Systematics
+
+# Limits are taken one at a time, and smaller batches no longer hide the cost of each step.
+_CACHED_NUMBERS, _LEAST_BATCH = 2**18, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +37,10 @@ class PhotometryTerm(Term):
 
     @property
     def batch(self) -> int:
-        rows = len(self.data)
-        return BATCH if rows <= BATCH else BATCH // 8 if rows <= 4 * BATCH else 2
+        likelihood = self.log_likelihood
+        factors = likelihood.frozen.factor, *(x.table for x in likelihood.correlations)
+        numbers = len(self.data) * max(sum(x.shape[-1] for x in factors), RANK)
+        return int(np.clip(2 ** np.floor(np.log2(_CACHED_NUMBERS / numbers)), _LEAST_BATCH, BATCH))
 
     @property
     def has_model_error(self) -> bool:
@@ -70,7 +76,8 @@ class PhotometryTerm(Term):
         return notes + contradicted_limits(self.rows, self.data)
 
     def predict_at(self, point: Point) -> Prediction:
-        return evaluate(self.log_likelihood.model, {k: np.asarray(x) for k, x in point.items()})
+        values = {name: np.asarray(x) for name, x in point.items()}
+        return evaluate(self.log_likelihood.model, values, hastily=True)
 
     def frozen_at(self, point: Point | None) -> "PhotometryTerm":
         frozen = None if point is None else self.predict_at(point)
