@@ -48,8 +48,9 @@ def main(
 ) -> None:
     """Bayesian fits of transients, with the model's own error in the likelihood.
 
-    Exit status: 0 success, 2 bad input or a full disk, 3 finished but not converged or not
-    calibrated, 1 any other failure.
+    Exit status: 0 success, 2 bad input or a full disk, 1 any other failure.
+
+    3 means finished, but not converged or not calibrated.
     """
     # Users' names may be in any script, and what is printed may be read back as a file.
     if isinstance(sys.stdout, io.TextIOWrapper):

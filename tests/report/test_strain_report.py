@@ -14,6 +14,7 @@ from askance.gw.data.detectors import Network
 from askance.inference.result import interval
 from askance.report import page
 from askance.report.budget import frozen_shifts
+from askance.report.pairing import check_belongs
 from askance.report.strain.errors import amplitude_spectra
 from askance.report.strain.whitened import Whitening
 from askance.report.text import result_text
@@ -176,6 +177,33 @@ def test_fixed_parameters_leave_the_figures(fitted):
     assert set(figures) == {"corner", "strain", "strain_residuals", "spectra", "envelopes"}
     labels = {x.get_text() for x in figures["corner"].axes[0].texts}
     assert set(free) <= labels and "chi_eff" not in labels
+
+
+def test_figures_for_one_column(fitted, chapter, check_printed):
+    chosen = ["chi_eff", "chirp_mass"]
+    figures = askance.figures(*fitted, [chapter], width=3.4, parameters=chosen)
+    labels = {x.get_text() for x in figures["corner"].axes[0].texts}
+    assert set(chosen) <= labels and "mass_ratio" not in labels
+    for name in ("corner", "strain", "strain_residuals"):
+        check_printed(figures[name], 3.4)
+
+
+def test_strain_is_told_from_other_strain(fitted):
+    problem, result = fitted
+    columns = problem.observed()
+    rounded = columns["strain_real"] + 1e-12 * columns["strain_real"].max()
+    check_belongs(problem, replace(result, observed=columns | {"strain_real": rounded}))
+    with pytest.raises(askance.InputError, match="differ in data"):
+        check_belongs(problem, replace(result, observed=columns | {"psd": 1.01 * columns["psd"]}))
+
+
+def test_data_print_as_one_line(injection):
+    assert (
+        repr(injection[0]) == "<Segment of H1, L1, V1: 2 s about GPS 1200000000.250, 24 to 512 Hz>"
+    )
+    strain = askance.Strain(np.zeros(512), 1e9, 256, detector="H1")
+    assert repr(strain) == "<Strain of H1: 2 s from GPS 1000000000.000, at 256 Hz>"
+    assert repr(askance.Spectrum([10, 20], [1e-46] * 2)) == "<Spectrum: 2 frequencies, 10 to 20 Hz>"
 
 
 def test_a_long_prior_stays_text(fitted, tmp_path, monkeypatch):

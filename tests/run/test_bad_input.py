@@ -160,3 +160,17 @@ except askance.InputError:
         [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
     )
     assert ran.stdout == "checked\n", ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "content", "message"),
+    [
+        ("fit", "data.csv", b"mjd,band\n1,g\n", "data.csv is not a run file. Give a YAML file"),
+        ("fit", "run.txt", b"model: a\n\tpriors: b\n", "line 2: YAML does not allow a tab"),
+        ("train", "grid.h5", b"\x89HDF\r\n\x1a\n", "grid.h5 is not a training spec. Give a YAML"),
+    ],
+)
+def test_data_in_place_of_yaml(askance_command, tmp_path, command, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    ran = askance_command(command, tmp_path / name, "--out", tmp_path / "out.h5")
+    assert ran.exit_code == 2 and message in " ".join(ran.stderr.split())

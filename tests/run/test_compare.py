@@ -10,6 +10,7 @@ import askance
 from askance.inference.findings import Finding
 from askance.inference.problem import Term
 from askance.inference.result_file import write_result
+from askance.report.comparison import comparison_text
 
 
 def made(run, shift=0.0, seed=0, **changes):
@@ -105,6 +106,21 @@ def test_the_remnant(late, independent):
     assert test["fractional_difference"]["final_mass"]["median"] == pytest.approx(-2 / 61, abs=1e-3)
     # Two solar masses are sqrt(2) standard deviations of the difference.
     assert test["credible_level_of_zero"] == pytest.approx(1 - np.exp(-1), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("factor", "reading"),
+    [
+        (0.9, "no clear preference"),
+        (1.8, "weakly favours a"),
+        (-2.9, "weakly favours b"),
+        (3, "favours a"),
+    ],
+)
+def test_a_factor_is_read_by_its_size(factor, reading):
+    run = {"photometry": {"checksum_of_points": "a"}}
+    text = comparison_text(askance.compare({"a": made(run), "b": made(run, factor)}))
+    assert f"{factor:+.2f} +- 0.14  {reading}" in text
 
 
 def test_two_events_have_no_remnant_in_common():

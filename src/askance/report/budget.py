@@ -1,5 +1,6 @@
 """The figures of the error budget."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from askance.inference.result import Result
-from askance.report.canvas import INK, MODEL, MUTED, SERIES, TRUTH, panels
+from askance.report.canvas import INK, MODEL, MUTED, SERIES, TRUTH, columns_within, panels
 from askance.report.chapter import Scale
 
 # The verdict has a caveat for a shift of over this share of the interval.
@@ -31,7 +32,7 @@ def budget_figure(result: Result, names: list[str], scales: Mapping[str, Scale])
         if variant["parameters"]
     }
     colours = (INK, *SERIES)
-    columns = min(len(names), 4)
+    columns = columns_within(min(len(names), 4), 1.5)
     figure, grid = panels(
         -(-len(names) // columns), columns, 1.25, 0.3, 0.6, hspace=0.75, wspace=0.12
     )
@@ -39,7 +40,7 @@ def budget_figure(result: Result, names: list[str], scales: Mapping[str, Scale])
     for name, cell in zip(names, grid, strict=False):
         axes = figure.add_subplot(cell, yticks=[], ylim=(len(fits) - 0.4, -0.6))
         scale = scales.get(name, Scale(name))
-        axes.set_title(scale.label, size=9, loc="left", y=1, pad=3)
+        axes.set_title(scale.label, size="medium", loc="left", y=1, pad=3)
         axes.spines[["left", "right", "top"]].set_visible(False)
         axes.locator_params(nbins=4)
         ends = [float(scale(fits["this fit"][name][x])) for x in ("lower", "upper")]
@@ -67,6 +68,7 @@ def frozen_shifts(result: Result) -> list[Shift]:
 
 def shift_figure(shifts: list[Shift]) -> Figure:
     figure, grid = panels(1, 1, 0.19 * len(shifts) + 0.15, 0.5, 0.1)
+    figure.set_figheight(0.19 * len(shifts) + 0.75)  # a row of text each, at any width
     grid.update(left=0.16)
     percent, rows = np.round([100 * x.share for x in shifts], 1) + 0, np.arange(len(shifts))
     reach = 1.2 * max(100 * _CAVEAT, np.abs(percent).max())
@@ -74,9 +76,10 @@ def shift_figure(shifts: list[Shift]) -> Figure:
     axes.axvspan(-100 * _CAVEAT, 100 * _CAVEAT, color="#eef1f5")
     axes.axvline(0, color=MUTED, lw=0.7)
     labels = [f"{x:+.1f}%".replace("-", "\N{MINUS SIGN}") if x else "0" for x in percent]
-    axes.bar_label(axes.barh(rows, percent, 0.6, color=MODEL), labels, padding=4, size=8)
+    axes.bar_label(axes.barh(rows, percent, 0.6, color=MODEL), labels, padding=4, size="small")
     axes.set_yticks(rows, [x.name for x in shifts])
     axes.tick_params(left=False)
     axes.spines[["left", "right", "top"]].set_visible(False)
-    axes.set_xlabel("median with varying error less that with frozen error, % of the 90% interval")
+    label = "median with varying error less that with frozen error, % of the 90% interval"
+    axes.set_xlabel(textwrap.fill(label, int(11 * figure.get_figwidth())))
     return figure

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,6 +16,7 @@ SERIES = ("#0f9d8a", "#c23b6e", "#d98a00", "#7a55c7", "#5b7f1e", "#6b4f3a")
 WIDTH = 10.0  # inches: the page's column
 
 _STYLE: dict[Any, Any] = {
+    "figure.figsize": (WIDTH, WIDTH),
     "font.size": 9,
     "text.color": INK,
     # Names come from users' files, and a dollar sign in one is no formula.
@@ -32,20 +34,39 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
 }
+_IN_PRINT: dict[Any, Any] = {
+    "figure.dpi": 300,
+    "font.size": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+}
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE):
+def styled(width: float | None = None) -> Iterator[None]:
+    """For the page, or for print at `width` inches."""
+    style = _STYLE | _IN_PRINT | {"figure.figsize": (width, width)} if width else _STYLE
+    with matplotlib.rc_context(style):
         yield
+
+
+def figure_width() -> float:
+    """In inches, within `styled`."""
+    return matplotlib.rcParams["figure.figsize"][0]
+
+
+def columns_within(most: int, inches: float) -> int:
+    """As many panels of that width as fit side by side."""
+    return max(1, min(most, int(figure_width() / inches)))
 
 
 def panels(
     rows: int, columns: int, height: float, below: float = 0.5, above: float = 0.35, **gaps: float
 ) -> tuple[Figure, Any]:
     """A figure and its grid, with margins in inches: automatic layout would draw it twice."""
-    total = rows * height + below + above
-    figure = Figure(figsize=(WIDTH, total))
+    total = rows * height * np.sqrt(figure_width() / WIDTH) + below + above
+    figure = Figure(figsize=(figure_width(), total))
     edges = {"left": 0.07, "right": 0.99, "bottom": below / total, "top": 1 - above / total}
     return figure, figure.add_gridspec(rows, columns, **edges, **gaps)
 

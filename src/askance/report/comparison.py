@@ -14,6 +14,7 @@ from askance.report.study import Section, study_page, study_text
 from askance.report.text import rounded
 
 _COLUMNS, _MOST_PANELS, _BINS = 4, 48, 40
+_STRONG = 3  # ln B: odds of 20 to 1
 _COLOURS = (MODEL, *SERIES[1:], SERIES[0])
 
 
@@ -44,6 +45,7 @@ def _evidences(comparison: Comparison) -> list[Section]:
         cells = ["none", "not the same data"]
         if value is not None:
             reading = f"favours {pair['first' if value > 0 else 'second']}"
+            reading = reading if abs(value) >= _STRONG else f"weakly {reading}"
             reading = reading if abs(value) > max(1, 2 * error) else "no clear preference"
             cells = [
                 f"{value:+.2f} +- {error:.2f}",

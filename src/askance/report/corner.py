@@ -14,24 +14,38 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from askance.inference.result import interval
-from askance.report.canvas import MODEL, MUTED, TRUTH, WIDTH
+from askance.report.canvas import MODEL, MUTED, TRUTH, WIDTH, figure_width
 from askance.report.text import rounded
 
 LEVELS = (0.9, 0.5)
 _BINS, _SIDE = 40, 0.93
 _CENTRES = np.concatenate([[0], (np.arange(_BINS) + 0.5) / _BINS, [1]]) * _SIDE
+# In print, in inches: the margins before and after the panels, and a panel that holds its labels.
+_BEFORE, _AFTER, _LEAST_PANEL = 0.75, 0.15, 0.62
 
 
-def corner_plot(samples: Mapping[str, np.ndarray], truth: Mapping[str, float]) -> Figure:
+def most_in_print(width: float) -> int:
+    return int((width - _BEFORE - _AFTER) / _LEAST_PANEL)
+
+
+def corner_plot(
+    samples: Mapping[str, np.ndarray], truth: Mapping[str, float], in_print: bool = False
+) -> Figure:
     """Histograms, and regions that hold 50% and 90% of the samples."""
     names, size = list(samples), len(samples)
-    side = min(WIDTH, 1.5 * size + 1.6)
-    figure = Figure(figsize=(side, side))
-    margin = 1.0 / side
-    axes = figure.add_axes((margin, margin, 1 - 1.4 * margin, 1 - 1.4 * margin))
+    side, before, after = min(WIDTH, 1.5 * size + 1.6), 1.0, 0.4
+    font = 9 if size < 6 else 7 if size < 13 else 5.5
+    letters = 90 / size  # that fit along a panel
+    if in_print:
+        side, before, after, font = figure_width(), _BEFORE, _AFTER, 7
+        letters = 17 * (side - before - after) / size
+    height, inner = side + 0.15 * in_print, side - before - after  # a title may take two lines
+    figure = Figure(figsize=(side, height))
+    axes = figure.add_axes((before / side, before / height, inner / side, inner / height))
+    bins = 3 if in_print and inner / size < 1 else 5
+    locator = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=min(bins - 1, 3))
     axes.set(xlim=(0, size), ylim=(0, size))
     axes.set_axis_off()
-    font = 9 if size < 6 else 7 if size < 13 else 5.5
     limits = {name: _limits(samples[name], truth.get(name)) for name in names}
 
     def scaled(name: str, values: np.ndarray | float) -> np.ndarray:
@@ -60,8 +74,10 @@ def corner_plot(samples: Mapping[str, np.ndarray], truth: Mapping[str, float]) -
 
         span = interval(samples[name])
         low, middle, high = (rounded(span[key], span) for key in ("lower", "median", "upper"))
-        write(column, top + _SIDE, f"{middle} [{low}, {high}]", (0, 3))
-        label = _wrapped(name, size)
+        title = f"{middle} [{low}, {high}]"
+        title = title.replace(" ", "\n", 1) if in_print and len(title) > letters else title
+        write(column, top + _SIDE, title, (0, 3))
+        label = name if len(name) < letters else _wrapped(name)
         write(column + _SIDE / 2, 0, label, (0, -5 * font), ha="center", va="top")
         if column:
             write(
@@ -74,9 +90,7 @@ def corner_plot(samples: Mapping[str, np.ndarray], truth: Mapping[str, float]) -
                 rotation=90,
                 ma="center",
             )
-        for tick in MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3).tick_values(
-            *limits[name]
-        ):
+        for tick in locator.tick_values(*limits[name]):
             if 0.02 < (at := float(scaled(name, tick))) < _SIDE - 0.02:
                 text = f"{round(tick, 12) + 0:.6g}".replace("-", "\N{MINUS SIGN}")
                 frames.append(np.array([[column + at, 0], [column + at, 0.05]]))
@@ -122,9 +136,7 @@ def _regions(x: np.ndarray, y: np.ndarray, origin: np.ndarray) -> list[Path]:
     ]
 
 
-def _wrapped(name: str, size: int) -> str:
-    if len(name) * size < 90:
-        return name
+def _wrapped(name: str) -> str:
     if " \N{MINUS SIGN} " in name:
         return name.replace(" ", "\n", 1)
     return name.replace(".", ".\n", 1) if "." in name else name.replace("_", "_\n", 1)

@@ -22,7 +22,7 @@ from askance.lightcurve.model import BoundModel, Rows
 from askance.lightcurve.photometry import Photometry, to_flux, to_magnitude
 from askance.lightcurve.systematics import Sigma
 from askance.lightcurve.term import PhotometryTerm
-from askance.report.canvas import INK, MODEL, MUTED, SERIES, name_panel, panels
+from askance.report.canvas import INK, MODEL, MUTED, SERIES, columns_within, name_panel, panels
 from askance.report.time_axis import TimeAxis
 
 _BANDS = (("with systematics", 0.13), ("with model error", 0.3))
@@ -167,6 +167,7 @@ class PhotometryFigures:
     def _panels(self, height: float, label: str, above: float = 0.35) -> tuple[Figure, list[Axes]]:
         count = len(self.bands)
         columns = count if count < 4 else 2 if count == 4 else 3 if count < 13 else 4
+        columns = columns_within(columns, 1.5)
         figure, grid = panels(
             -(-count // columns), columns, height, 0.5, above, hspace=0.08, wspace=0.16
         )
@@ -177,8 +178,8 @@ class PhotometryFigures:
             axes.tick_params(labelbottom=index + columns >= count, direction="in")
             name_panel(axes, band)
             all_axes.append(axes)
-        figure.supxlabel("days since the trigger", size=9)
-        figure.supylabel(label, size=9, x=0.01)
+        figure.supxlabel("days since the trigger", size="medium")
+        figure.supylabel(label, size="medium", x=0.01)
         return figure, all_axes
 
     def _plot_data(self, axes: Axes, data: Photometry, colour: str, as_flux: bool) -> np.ndarray:

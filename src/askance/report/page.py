@@ -1,6 +1,7 @@
 """report.html: one page that needs nothing else."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,14 +10,17 @@ import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
+from askance.errors import InputError, suggest
 from askance.files import write_whole
 from askance.inference.problem import Problem, Term
 from askance.inference.result import Result
 from askance.precision import in_float64
 from askance.report.budget import budget_figure
-from askance.report.canvas import data_uri, forbid_quoting, styled
+from askance.report.canvas import WIDTH, data_uri, forbid_quoting, styled
 from askance.report.chapter import Chapter, Scale
-from askance.report.corner import corner_plot
+from askance.report.corner import corner_plot, most_in_print
+from askance.report.pairing import check_belongs
+from askance.report.printing import NARROWEST, lay_out
 from askance.report.rendering import rendered
 from askance.report.text import listed, priors_in_force, rounded
 
@@ -42,21 +46,38 @@ def chapters_of(problem: Problem, result: Result) -> list[Chapter]:
 
 @in_float64
 def figures(
-    problem: Problem, result: Result, chapters: list[Chapter] | None = None
+    problem: Problem,
+    result: Result,
+    chapters: list[Chapter] | None = None,
+    *,
+    width: float | None = None,
+    parameters: Sequence[str] | None = None,
 ) -> dict[str, Figure]:
-    """The report's figures by name, to restyle or save. `chapters` default to the terms' own."""
+    """The report's figures by name, to restyle or save. `chapters` default to the terms' own.
+
+    With `width`, in inches, they are laid out for print. `parameters` are the corner plot's.
+    """
+    check_belongs(problem, result)
+    if width is not None and not (isinstance(width, Real) and NARROWEST <= width <= WIDTH):
+        raise InputError(f"width: give {NARROWEST:g} to {WIDTH:g} inches, not {width!r}.")
     chapters = chapters or chapters_of(problem, result)
+    most = most_in_print(width) if width else _MOST_IN_CORNER
+    names = (
+        _in_corner(chapters, result) if parameters is None else _chosen(parameters, result, most)
+    )
     truth, main = result.record["run"].get("truth", {}), _main_parameters(chapters, problem)
     scales = {name: x for chapter in chapters for name, x in chapter.scales.items()}
-    shown = {name: scales.get(name, Scale(name)) for name in _in_corner(chapters, result)}
+    shown = {name: scales.get(name, Scale(name)) for name in names[:most]}
     samples = {scale.label: scale(result.samples[name]) for name, scale in shown.items()}
     marks = {x.label: float(x(truth[name])) for name, x in shown.items() if name in truth}
-    with styled():
-        drawn = {"corner": corner_plot(samples, marks)}
+    with styled(width):
+        drawn = {"corner": corner_plot(samples, marks, in_print=bool(width))}
         for chapter in chapters:
             drawn |= chapter.figures()
         if result.budget and main:
             drawn["budget"] = budget_figure(result, main[:_MOST_IN_CORNER], scales)
+        for figure in drawn.values() if width else ():
+            lay_out(figure)
     for figure in drawn.values() if not result.quotable else ():
         forbid_quoting(figure)
     return drawn
@@ -93,6 +114,19 @@ def write_report(problem: Problem, result: Result, path: str | Path) -> None:
         ),
     )
     write_whole(Path(path), page)
+
+
+def _chosen(parameters: Sequence[str], result: Result, most: int) -> list[str]:
+    names = [parameters] if isinstance(parameters, str) else list(dict.fromkeys(parameters))
+    for name in names:
+        if name not in result.samples:
+            hint = suggest(str(name), result.samples)
+            raise InputError(f"parameters: the result has no samples of {name!r}. {hint}")
+    if not 1 <= len(names) <= most:
+        raise InputError(
+            f"parameters: a corner plot of this width holds 1 to {most}, not {len(names)}."
+        )
+    return names
 
 
 def _unit(chapters: list[Chapter], name: str) -> str:

@@ -4,6 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, NullLocator
 
+from askance.report.canvas import WIDTH, figure_width
+
 _POINTS = 70
 
 
@@ -39,7 +41,7 @@ class TimeAxis:
             positive = np.outer(decades, steps).ravel()
             ticks = np.concatenate([-positive, [0], positive])
             ticks = np.sort(ticks[(ticks >= self.days[0]) & (ticks <= self.days[-1])])
-            if len(ticks) <= 8:
+            if len(ticks) <= (8 if figure_width() >= WIDTH else 5):
                 break
         axes.xaxis.set_major_locator(FixedLocator(ticks.tolist()))
         axes.xaxis.set_minor_locator(NullLocator())

@@ -121,7 +121,8 @@ class RunFile(Section):
 
 
 def read_run_file(path: Path) -> RunFile:
-    run = validated(RunFile, read_yaml(path), path)
+    wanted = "a run file. Give a YAML file that names the data, the model and the priors"
+    run = validated(RunFile, read_yaml(path, wanted), path)
     if bool(run.photometry) == bool(run.strain):
         raise InputError(f"{path}: give one section of data, `photometry` or `strain`.")
     if run.photometry and run.photometry.file is None and run.photometry.survey is None:

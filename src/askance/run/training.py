@@ -88,7 +88,8 @@ def _write(result: "TrainingResult", save: Callable[[Path], None]) -> None:
 
 def read_spec(spec: str | Path | Mapping[str, Any], name: str) -> tuple[str, Spec]:
     path = None if isinstance(spec, Mapping) else Path(spec)
-    settings = dict(spec) if isinstance(spec, Mapping) else read_yaml(spec)
+    wanted = "a training spec. Give a YAML file that names the simulations or the simulator"
+    settings = dict(spec) if isinstance(spec, Mapping) else read_yaml(spec, wanted)
     if (kind := str(settings.get("kind", "light_curves"))) not in _KINDS:
         raise InputError(f"{path or 'spec'}: kind: {kind!r} is not known. {suggest(kind, _KINDS)}")
     return kind, validated(_KINDS[kind][0], {"name": name} | settings, path)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from os.path import isfile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -82,8 +83,23 @@ class _StrictLoader(yaml.SafeLoader):
 _StrictLoader.add_constructor(_TAG + "int", _StrictLoader.construct_decimal)
 
 
-def read_yaml(path: str | Path) -> dict[str, Any]:
-    """The mapping in a YAML file. Keys are text; dates, `yes` and `12:30` stay text too."""
+def read_yaml(path: str | Path, wanted: str = "") -> dict[str, Any]:
+    """The mapping in a YAML file. Keys are text; dates, `yes` and `12:30` stay text too.
+
+    `wanted` says what the file should be, to one who may have given their data in its place.
+    """
+    try:
+        return _read_mapping(path)
+    except InputError as error:
+        exists = isfile(path)  # noqa: PTH113 (Path's raises for a name that is too long)
+        if not (wanted and exists) or Path(path).suffix.lower() in (".yaml", ".yml"):
+            raise
+        # A slip in real YAML needs its line; a table or a binary file needs no repair.
+        slip = f" If it is one: {error}" if str(error).startswith(f"{path}, line") else ""
+        raise InputError(f"{path} is not {wanted}.{slip}") from None
+
+
+def _read_mapping(path: str | Path) -> dict[str, Any]:
     content = _read_bytes(path)
     try:
         settings = yaml.load(content, _StrictLoader)  # noqa: S506 (a stricter SafeLoader)

@@ -73,6 +73,11 @@ class Segment:
                     check_kind(row, "psd")
                     Spectrum(self.frequency, row).at(self.frequency)
 
+    def __repr__(self) -> str:
+        time = f"{self.duration:g} s about GPS {self.trigger_time:.3f}"
+        band = f"{self.frequency[0]:g} to {self.frequency[-1]:g} Hz"
+        return f"<Segment of {', '.join(self.detectors)}: {time}, {band}>"
+
     @property
     def weights(self) -> np.ndarray:
         """(D, F), such that <a, b> = Re sum(weights conj(a) b)."""

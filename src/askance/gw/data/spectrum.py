@@ -69,6 +69,10 @@ class Spectrum:
         object.__setattr__(self, "frequency", table[:, 0])
         object.__setattr__(self, "psd", table[:, 1])
 
+    def __repr__(self) -> str:
+        span = f"{self.frequency[0]:g} to {self.frequency[-1]:g} Hz"
+        return f"<Spectrum: {len(self.frequency)} frequencies, {span}>"
+
     def bands(self) -> np.ndarray:
         """The ends (B, 2) in Hz of each band that it covers: no placeholders, no missing rows."""
         real, step = self._real, np.diff(self.frequency)

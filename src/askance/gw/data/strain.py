@@ -77,6 +77,10 @@ class Strain:
         object.__setattr__(self, "start", finite_number("start", self.start))
         object.__setattr__(self, "sample_rate", rate)
 
+    def __repr__(self) -> str:
+        span = f"{self.duration:g} s from GPS {self.start:.3f}, at {self.sample_rate:g} Hz"
+        return f"<Strain{f' of {self.detector}' if self.detector else ''}: {span}>"
+
     @classmethod
     def of(cls, series: Any) -> "Strain":
         """A Strain as it is, or a gwpy TimeSeries as a Strain."""

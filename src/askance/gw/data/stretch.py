@@ -33,6 +33,11 @@ class Stretch:
     gain: np.ndarray  # (F,): the filter
     noise: Toeplitz
 
+    def __repr__(self) -> str:
+        time = "{:g} to {:g} s from GPS {:.3f}".format(*self.window, self.segment.trigger_time)
+        band = "{:g} to {:g} Hz".format(*self.frequency_range)
+        return f"<Stretch of {', '.join(self.segment.detectors)}: {time}, {band}>"
+
     def times(self, offsets: ArrayLike) -> np.ndarray:
         """(D, n), in seconds from the trigger."""
         offsets, (detectors, samples) = np.asarray(offsets, float), self.noise.autocovariance.shape

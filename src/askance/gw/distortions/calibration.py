@@ -69,6 +69,10 @@ class Calibration:
         for name, column in zip(COLUMNS, table, strict=True):
             object.__setattr__(self, name, column)
 
+    def __repr__(self) -> str:
+        span = f"{self.frequency[0]:g} to {self.frequency[-1]:g} Hz"
+        return f"<Calibration: {len(self.frequency)} frequencies, {span}>"
+
     def for_detector(self, name: str) -> "Calibration":
         """With the convention of that detector's envelopes, as in bilby_pipe, if none is stated."""
         return replace(self, applies_to=self.applies_to or _convention(name))

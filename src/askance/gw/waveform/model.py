@@ -138,6 +138,9 @@ class BinaryModel:
     about: Mapping[str, Any]
     arrays: Mapping[str, Any]
 
+    def __repr__(self) -> str:
+        return f"<waveform model {self.about['name']}>"
+
     @classmethod
     def read(cls, path: Path) -> "BinaryModel":
         with opened(path, WAVEFORMS) as file:

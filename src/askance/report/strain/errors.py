@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from askance.report.canvas import INK, MODEL, MUTED, SERIES, name_panel, panels
+from askance.report.canvas import INK, MODEL, MUTED, SERIES, columns_within, name_panel, panels
 from askance.report.strain.fitted import Envelopes, FittedStrain
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -26,6 +26,7 @@ def spectra_figure(fit: FittedStrain) -> Figure:
     names, frequency = fit.segment.detectors, fit.segment.frequency
     curves = {name: _log(x) for name, x in amplitude_spectra(fit).items()}
     columns = 2 if len(names) == 4 else len(names)
+    columns = columns if columns_within(columns, 2) == columns else 1
     figure, grid = panels(len(names) // columns, columns, 3.0, hspace=0.06, wspace=0.05 * columns)
     top = max(np.quantile(curves["noise"], 0.999), curves["signal"].max()) + 0.4
     bottom = max(min(curves["error"].max() - 2.8, curves["noise"].min() - 1), top - 10)
@@ -49,13 +50,13 @@ def spectra_figure(fit: FittedStrain) -> Figure:
         name_panel(axes, name)
     labels = ["noise, √Sn", "signal, best fit", "model error, √Sw"]
     figure.legend(handles, labels, loc="upper center", ncols=3)
-    figure.supxlabel("frequency, Hz", size=9)
-    figure.supylabel("amplitude spectrum, 1/√Hz", size=9, x=0.005)
+    figure.supxlabel("frequency, Hz", size="medium")
+    figure.supylabel("amplitude spectrum, 1/√Hz", size="medium", x=0.005)
     return figure
 
 
 def envelope_figure(x: Envelopes) -> Figure:
-    columns = 4
+    columns = columns_within(4, 1.5)
     rows = len(x.modes) // columns + 1  # with a cell to spare for the legend
     figure, grid = panels(rows, columns, 2.2, 0.5, 0.1, hspace=0.16, wspace=0.05)
     along = np.arcsinh(x.time / 30)
@@ -80,8 +81,8 @@ def envelope_figure(x: Envelopes) -> Figure:
     handles = [Line2D([], [], c=colour) for colour in legend.values()]
     spare = grid[-1].get_position(figure)
     figure.legend(handles, list(legend), loc="center", bbox_to_anchor=spare)
-    figure.supxlabel("time from the peak, M", size=9)
-    figure.supylabel("r |h| / M", size=9, x=0.01)
+    figure.supxlabel("time from the peak, M", size="medium")
+    figure.supylabel("r |h| / M", size="medium", x=0.01)
     return figure
 
 

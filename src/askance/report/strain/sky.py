@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse, Patch
 from scipy.spatial import KDTree
 
-from askance.report.canvas import MODEL, MUTED, TRUTH, WIDTH
+from askance.report.canvas import MODEL, MUTED, TRUTH, WIDTH, figure_width
 from askance.report.strain.sky_regions import (
     LEVELS,
     SkyRegions,
@@ -45,13 +45,19 @@ def area_text(area: float) -> str:
 
 
 def sky_figure(regions: SkyRegions, truth: np.ndarray | None) -> Figure:
-    figure = Figure(figsize=(WIDTH, _HEIGHT))
-    view = _view(regions)
-    whole = figure.add_axes((0.02 if view else 0.18, 0.04, 0.64, 0.85))
+    width, view = figure_width(), _view(regions)
+    height, close = _HEIGHT * width / WIDTH, (0.725, 0.13 * WIDTH / width, 0.265, 0.68)
+    place = 0.02 if view else 0.18, 0.04, 0.7 - 0.6 / width, 0.85
+    if width < 6.5 and view:  # one above the other
+        height, place, close = 1.25 * width, (0.03, 0.56, 0.96, 0.38), (0.25, 0.09, 0.55, 0.4)
+    elif width < 6.5:
+        height, place = 0.6 * width, (0.03, 0.04, 0.96, 0.82)
+    figure = Figure(figsize=(width, height))
+    whole = figure.add_axes(place)
     _whole_sky(whole, regions, truth)
     if view:
         whole.plot(*mollweide(view[0]), "o", mfc="none", mec=MUTED, ms=14 * (view[1] < 0.1))
-        _close_view(figure.add_axes((0.725, 0.13, 0.265, 0.68)), regions, truth, *view)
+        _close_view(figure.add_axes(close), regions, truth, *view)
     legend: dict[str, Patch | Line2D] = {
         f"{level:.0%} in {area_text(area)} deg²": Patch(color=colour)
         for level, area, colour in zip(LEVELS, regions.areas, _COLOURS, strict=True)
@@ -87,11 +93,11 @@ def _whole_sky(axes: Axes, regions: SkyRegions, truth: np.ndarray | None) -> Non
     axes.add_patch(Ellipse((0, 0), 4, 2, fill=False, color=MUTED, lw=0.7))
     for hour in range(3, 24, 3):
         x, y = grid[90, 15 * hour]
-        axes.text(x + 0.02, y + 0.02, f"{hour} h", size=8)
+        axes.text(x + 0.02, y + 0.02, f"{hour} h", size="small")
     for degrees in range(-60, 61, 30):
         x, y = grid[90 + degrees, -1]
         label = f"{degrees:+}°".replace("-", "\N{MINUS SIGN}") if degrees else "0°"
-        axes.text(x - 0.04 - 0.1 * y**2, 1.05 * y, label, size=8, ha="right", va="center")
+        axes.text(x - 0.04 - 0.1 * y**2, 1.05 * y, label, size="small", ha="right", va="center")
 
 
 def _close_view(
@@ -112,7 +118,7 @@ def _close_view(
     ra, dec = np.degrees(angles(centre))
     digits = max(1, 2 - int(np.floor(np.log10(edge))))
     title = f"about RA {ra:.{digits}f}°, Dec {dec:+.{digits}f}°"
-    axes.set_title(title.replace("-", "\N{MINUS SIGN}"), size=9)
+    axes.set_title(title.replace("-", "\N{MINUS SIGN}"), size="medium")
 
 
 def _fill(

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from askance.report.canvas import SERIES, name_panel, panels
+from askance.report.canvas import SERIES, columns_within, name_panel, panels
 from askance.report.strain.fitted import Sizes
 
 
 def systematics_figure(terms: Sequence[Sizes]) -> Figure:
-    figure, grid = panels(1, 2, 2.6, wspace=0.15)
+    columns = columns_within(2, 2.5)
+    figure, grid = panels(2 // columns, columns, 2.6, wspace=0.15)
     frequency = terms[0].frequency
     decades = np.outer(10.0 ** np.arange(5), [1, 2, 5]).ravel()
     ticks = decades[(decades >= frequency[0]) & (decades <= frequency[-1])]
@@ -23,5 +24,5 @@ def systematics_figure(terms: Sequence[Sizes]) -> Figure:
         axes.set_ylim(0, 1.25 * max(1e-3, *(term.sizes[part].max() for term in terms)))
         name_panel(axes, title)
     figure.legend(axes.lines, [term.name for term in terms], loc="upper center", ncols=5)
-    figure.supxlabel("frequency, Hz", size=9)
+    figure.supxlabel("frequency, Hz", size="medium")
     return figure

@@ -136,13 +136,15 @@ def _panels(
     figure, grid = panels(len(x.detectors), len(spans), height, 0.5, above, hspace=0.08)
     grid.update(wspace=0.03)
     grid.set_width_ratios([2, 1][: len(spans)])
-    cells = []
+    cells, is_narrow = [], figure.get_figwidth() < 6
     for row, name in enumerate(x.detectors):
         for column, span in enumerate(spans):
             axes = figure.add_subplot(grid[row, column], xlim=span)
             is_last = row == len(x.detectors) - 1
             axes.tick_params(labelbottom=is_last, labelleft=not column, direction="in")
-            axes.locator_params(axis="x", nbins=4 if column else 9)
+            axes.locator_params(
+                axis="x", nbins=(2 if is_narrow else 4) if column else 4 if is_narrow else 9
+            )
             axes.locator_params(axis="y", nbins=6, integer=True, symmetric=True, prune="both")
             if not column:
                 name_panel(axes, name, left=True)
@@ -152,8 +154,8 @@ def _panels(
                 axes.axvline(edge, color=INK, lw=0.8, ls="--")
             shown = (x.time >= span[0]) & (x.time <= span[1])
             cells.append((axes, row, shown, 0.55 if is_crowded else 1.0))
-    figure.supxlabel("seconds from the trigger", size=9)
-    figure.supylabel(label, size=9, x=0.02)
+    figure.supxlabel("seconds from the trigger", size="medium")
+    figure.supylabel(label, size="medium", x=0.02)
     return figure, cells
 
 
