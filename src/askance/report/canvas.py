@@ -46,7 +46,7 @@ _IN_PRINT: dict[Any, Any] = {
 @contextmanager
 def styled(width: float | None = None) -> Iterator[None]:
     """For the page, or for print at `width` inches."""
-    style = _STYLE | _IN_PRINT | {"figure.figsize": (width, width)} if width else _STYLE
+    style: Any = _STYLE | _IN_PRINT | {"figure.figsize": (width, width)} if width else _STYLE
     with matplotlib.rc_context(style):
         yield
 

@@ -76,8 +76,9 @@ def figures(
             drawn |= chapter.figures()
         if result.budget and main:
             drawn["budget"] = budget_figure(result, main[:_MOST_IN_CORNER], scales)
-        for figure in drawn.values() if width else ():
-            lay_out(figure)
+        if width:
+            for figure in drawn.values():
+                lay_out(figure)
     for figure in drawn.values() if not result.quotable else ():
         forbid_quoting(figure)
     return drawn

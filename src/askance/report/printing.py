@@ -22,6 +22,8 @@ def lay_out(figure: Figure) -> None:
         left = 0.02 + 0.11 / width if figure.get_supylabel() else 0
         room = left, 0, 1 - left, 1 - above / height
         for axes in figure.axes:
+            # Or the number of ticks would follow the settings in force at saving.
+            axes.tick_params(labelsize=_SMALLEST_TEXT)
             axes.get_subplotspec().get_gridspec().update(hspace=0.02, wspace=0.02)  # type: ignore[union-attr]
         ConstrainedLayoutEngine(h_pad=0.02, w_pad=0.03, rect=room).execute(figure)
 
@@ -29,11 +31,12 @@ def lay_out(figure: Figure) -> None:
 def _wrap_legend(figure: Figure) -> float:
     """Put it at the top, in as many columns as fit, and give its height in inches."""
     (legend,) = figure.legends
-    handles, labels = legend.legend_handles, [text.get_text() for text in legend.get_texts()]
+    handles = [x for x in legend.legend_handles if x]
+    labels = [text.get_text() for text in legend.get_texts()]
     for columns in range(len(labels), 0, -1):
         legend.remove()
         legend = figure.legend(
-            handles, labels, loc="upper center", ncols=columns, columnspacing=1, borderaxespad=0
+            handles, labels, loc="upper center", ncols=columns, columnspacing=1, borderaxespad=0.1
         )
         if (box := legend.get_window_extent()).width <= 0.97 * figure.bbox.width:
             break
