@@ -17,7 +17,7 @@ priors:
   luminosity_distance: 40
   redshift: 0.0098
 systematics:
-  collective: {time_nodes: 1, prior: "Uniform(0.3, 2)", correlation: true}
+  collective: {time_nodes: 1, prior: "Uniform(0.4, 2)", correlation: true}
 truth:
   training: ../../recipes/gaussian_jet.yaml
   distortion: 0.3

@@ -50,7 +50,7 @@ _HOMES = {
 }
 # bilby is optional, so `from askance import *` must not need it.
 __all__ = [name for name, home in _HOMES.items() if "bilby" not in home]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -3,12 +3,15 @@
 from types import SimpleNamespace
 
 import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.stats import norm
 
 import askance
 from askance.inference.problem import Term
+from askance.inference.target import Guarded, LogLikelihood
 from askance.lightcurve.model import LightCurveModel
 from askance.report.page import chapters_of
 
@@ -85,3 +88,29 @@ def test_a_quantity_is_refused_as_a_prior():
 
     with pytest.raises(askance.InputError, match=r"no unit, not 40\.0 Mpc"):
         askance.Priors({"luminosity_distance": 40 * units.Mpc})
+
+
+def test_a_term_that_does_not_suit_the_problem_is_refused():
+    term = Angle(np.zeros(1))
+    limited = uncertain_problem().with_term(
+        term, {"inclination_EM": 0.1, "bias": 0, "level * 2": "Constraint(38, 42)"}
+    )
+    with pytest.raises(askance.InputError, match="has this constraint already"):
+        limited.with_term(term, {"level * 2": "Constraint(39, 41)"})
+    with pytest.raises(askance.InputError, match="reads 'bias', which has no prior"):
+        uncertain_problem().with_term(term, {"inclination_EM": 0.1})
+
+
+@pytest.mark.parametrize("bias", [0.2, 2.0], ids=["fast", "exact"])
+def test_a_guarded_likelihood_has_the_derivatives_of_the_branch_that_serves(float64, bias):
+    def guarded(radians, bias):
+        exact = Angle(radians).log_likelihood
+        fast = jax.tree_util.Partial(lambda f, x: (2 * f(x), x["bias"] < 1), exact)
+        whole = LogLikelihood((exact,), (), (), np.zeros((0, 2)), 1)
+        return Guarded((fast,), whole)({"inclination_EM": jnp.zeros(()), "bias": bias})
+
+    curvature, radians = -200 if bias < 1 else -100, jnp.array([0.5])
+    slope = curvature * (bias - 0.5)
+    assert jax.grad(guarded, 1)(radians, bias) == pytest.approx(slope)
+    assert jax.grad(guarded, 0)(radians, bias) == pytest.approx(-slope)
+    assert jax.hessian(guarded, 1)(radians, bias) == pytest.approx(curvature)

@@ -78,8 +78,8 @@ def test_lengths_that_are_not_given_follow_the_data(monkeypatch):
     red, blue = (load_band(x).effective_wavelength for x in ("2massj", "sdssg"))
     wavelength = round(0.4 * np.log10(red / blue), 2)
     for given, expected in [
-        (True, dense(time, wavelength, 0.02)),
-        ({"time": 2}, dense(2, wavelength, 0.02)),
+        (True, dense(time, wavelength, 0.1)),
+        ({"time": 2}, dense(2, wavelength, 0.1)),
         (False, dense(1, 1, 1)),
     ]:
         fitted = problem({"collective": NODES | {"correlation": given}})

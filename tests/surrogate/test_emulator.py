@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -183,6 +184,23 @@ def test_a_blend_and_its_slopes_equal_scipy(knots, share_of_delay, channels):
     if 0 < delay < knots - span:
         step = theirs(1.2, delay + 1e-3) - theirs(1.2, delay)
         np.testing.assert_allclose(by_delay, step / 1e-3, atol=1e-9)
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("directions", [0, 2], ids=["format 2", "format 3"])
+def test_an_outer_parameter_that_changes_nothing_changes_no_lookup(emulator, directions):
+    share = np.linspace(0.3, 0.9, len(emulator.mean_weights))
+    error = emulator.parameter_error[..., :directions]
+    emulator = replace(emulator, smooth_share=share, parameter_error=error)
+    curves, point = simulate(GRID), {"a": 0.31, "b": 0.58, "z": 1.4}
+    fixed, varied = (
+        emulator.bind({"z": z}, lambda _: (curves, 0 * curves))(
+            point, np.arange(10, dtype=np.int32) % 2, np.linspace(0, 39, 10)
+        )
+        for z in ([1.4], [0.0, 1.0, 2.0])
+    )
+    for expected, found in zip(fixed, varied, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
 def test_files_keep_everything_and_refuse_what_they_cannot_read(emulator, tmp_path):

@@ -80,6 +80,5 @@ def _focused_on(problem: Problem, draws: Point, power: float) -> Problem:
 
 def _with(problem: Problem, term: StrainTerm, coordinates: Any) -> Problem:
     derived: Any = problem.derivations[0]
-    derivations = [replace(derived, likelihood=term.path.binned), *problem.derivations[1:]]
-    terms = [term, *problem.terms[1:]]
-    return replace(problem, terms=terms, derivations=derivations, coordinates=coordinates)
+    derivations = [replace(derived, likelihood=term.path.binned)]
+    return replace(problem, terms=[term], derivations=derivations, coordinates=coordinates)

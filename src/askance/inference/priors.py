@@ -114,7 +114,7 @@ class Priors:
             described[key] = str(constraint)
         return described
 
-    # Equal priors share their compiled code.
+    # As a static field, equal priors share their compiled code.
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Priors) and self._identity == other._identity
 

@@ -89,18 +89,27 @@ class Problem:
         terms = " + ".join(type(term).__name__ for term in self.terms)
         return f"<Problem: {terms}, sampling {', '.join(self.priors.sampled) or 'nothing'}>"
 
+    @in_float64
     def with_term(self, term: Term, priors: Entries | None = None) -> "Problem":
         """With another term, and `priors` for any parameters that only it reads."""
         added = Priors(priors or {})
         known = {*self.priors.sampled, *self.priors.fixed, *self.derived}
         if taken := [name for name in (*added.sampled, *added.fixed) if name in known]:
             raise InputError(f"priors.{taken[0]}: the problem has this already. Leave it out.")
-        record = self.record.get("priors") or self.priors.describe()
+        if taken := [key for key in added.constraints if key in self.priors.constraints]:
+            raise InputError(f"priors.{taken[0]}: the problem has this constraint already.")
+        joint = self.priors.with_defaults(priors or {})
+        joint.check_constraints(self.derived)
+        point = dict.fromkeys([*known, *added.sampled, *added.fixed], np.ones(()))
+        try:
+            eqx.filter_eval_shape(term.log_likelihood, point)
+        except KeyError as name:
+            raise InputError(f"the term reads {name}, which has no prior.") from None
         return replace(
             self,
-            priors=self.priors.with_defaults(priors or {}),
+            priors=joint,
             terms=[*self.terms, term],
-            record={**self.record, "priors": record | added.describe()},
+            record={**self.record, "priors": {**self.record.get("priors", {}), **joint.describe()}},
             # These were fitted to the problem as it was.
             coordinates=None,
             is_nearly_normal=False,
@@ -192,6 +201,7 @@ class Problem:
         check_domain(values, self.domain)
         if stated and not is_traced((values, stated)):
             complete = evaluate(self.target.likelihood.complete, values)
-            if wrong := [x for x in stated if not np.allclose(stated[x], complete[x], atol=0)]:
+            # A fit may have derived them with a refined likelihood.
+            if wrong := [x for x in stated if not np.allclose(stated[x], complete[x], 1e-3, 0)]:
                 raise InputError(f"{wrong[0]} follows from the other parameters. Leave it out.")
         return values

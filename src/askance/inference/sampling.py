@@ -23,8 +23,8 @@ ROUNDS = 2
 # Each further attempt has twice the particles of the last.
 ATTEMPTS = 3
 MOST_PARAMETERS = 200
-# Coordinates that were fitted to the posterior leave no rare mode to wait for.
-_ONE_MODE = THOROUGH._replace(least_sweeps=4)
+# Where the coordinates were fitted to the posterior, a first attempt waits less for rare modes.
+_GUIDED = THOROUGH._replace(least_sweeps=4)
 
 Progress = Callable[[str, float], None]
 
@@ -66,7 +66,7 @@ def sample(
     target, evaluations, names = problem.target, 0, list(problem.priors.sampled)
     for attempt in range(ATTEMPTS):
         size = herd_size(target) * 2**attempt
-        warming = _ONE_MODE if target.is_nearly_normal and not attempt else THOROUGH
+        warming = _GUIDED if target.is_nearly_normal and not attempt else THOROUGH
         jobs = [
             Job(f"{tag}{attempt}-{i}", target, (seed, attempt, i), size, ROUNDS, warming=warming)
             for i in range(RUNS)

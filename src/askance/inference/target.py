@@ -77,15 +77,19 @@ class Guarded(eqx.Module):
         return result
 
 
-@eqx.filter_custom_jvp
-def _guarded(point: Point, guarded: Guarded) -> Array:
+def _either(point: Point, guarded: Guarded) -> Array:
     value, holds = guarded.attempt(point)
     return jax.lax.cond(holds, lambda: value, lambda: guarded.exact(point))
+
+
+_guarded = eqx.filter_custom_jvp(_either)
 
 
 @_guarded.def_jvp
 def _guarded_slope(primals: tuple[Point, Guarded], tangents: tuple[Point, Any]) -> tuple:
     """Each branch takes its own gradient. Otherwise JAX copies the exact one's tables out of it."""
+    if jax.tree.leaves(tangents[1]):
+        return eqx.filter_jvp(_either, primals, tangents)
     point, guarded = primals
     moving = {name: x for name, x in tangents[0].items() if x is not None}
     start = {name: point[name] for name in moving}

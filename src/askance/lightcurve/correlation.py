@@ -18,7 +18,7 @@ from askance.surrogate.lookup import cell_corners
 from askance.surrogate.regression import matern
 
 # Directions are kept until they hold this share of the variance; the rest counts as independent.
-KEPT_VARIANCE = 0.98
+KEPT_VARIANCE = 0.99
 LARGEST_RANK = 40
 LENGTH_RANGE = (0.01, 100.0)  # dex
 MOST_ROWS = 3000

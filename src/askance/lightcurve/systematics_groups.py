@@ -12,9 +12,9 @@ from askance.inference.systematics_groups import (
     refuse_unknown,
 )
 
-# NaN stands for a length that is to follow from the data. With a larger white share, dense data
-# would seem to average a smooth error away.
-_CORRELATION_DEFAULTS = {"time": math.nan, "wavelength": math.nan, "white": 0.02}
+# NaN stands for a length that is to follow from the data. With a smaller white share, dense data
+# pull a fit to where the model's own error is small.
+_CORRELATION_DEFAULTS = {"time": math.nan, "wavelength": math.nan, "white": 0.1}
 
 
 def _read_correlation(name: str, entry: object) -> dict[str, Size]:

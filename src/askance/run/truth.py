@@ -74,7 +74,7 @@ class Truth:
                 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class KnownProblem(Problem):
     """A problem whose run file has a `truth`."""
 

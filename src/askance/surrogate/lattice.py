@@ -108,4 +108,6 @@ class _Lookup(eqx.Module):
             )
             parts.append(along_blend(table, (cells, weights), channel, knot, delay, self.span))
         values = jnp.hstack(parts)
-        return Looked(values[:, 0], values[:, 1], weights @ self.smooth_share[cells], values[:, 2:])
+        # The outer parameters' axes come first, and the share is the same along them.
+        smooth_share = weights @ self.smooth_share[cells % len(self.smooth_share)]
+        return Looked(values[:, 0], values[:, 1], smooth_share, values[:, 2:])
