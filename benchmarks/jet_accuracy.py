@@ -11,6 +11,7 @@ import sys
 import afterglowpy
 import numpy as np
 from scipy.linalg import solve_triangular
+from timings.probes.photometry import JET_BOX
 
 import askance
 
@@ -18,15 +19,7 @@ HERTZ = {"radio-1.4GHz": 1.4e9, "radio-6GHz": 6e9, "radio-500000GHz": 5e14, "X-r
 DAYS = np.geomspace(0.01, 2000, 12)
 PLACE = {"luminosity_distance": 460.0, "redshift": 0.1}
 # Those of GRB 170817A's fit, whose viewing angle is isotropic up to 0.8.
-PRIORS = {
-    "thetaCore": (0.02, 0.3),
-    "thetaWing": (0.3, 0.8),
-    "log10_E0": (48, 56),
-    "log10_n0": (-6, 1),
-    "p": (2.01, 2.9),
-    "log10_epsilon_e": (-4, 0),
-    "log10_epsilon_B": (-6, 0),
-}
+PRIORS = {name: ends for name, ends in JET_BOX.items() if name != "inclination_EM"}
 JETS = {"gaussian_jet": afterglowpy.jet.Gaussian, "tophat_jet": afterglowpy.jet.TopHat}
 
 
