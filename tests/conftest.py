@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 import jax
@@ -22,6 +23,10 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
         jax.config.update("jax_compilation_cache_dir", folder)
     askance.cache_compiled_code()
+    # A day's first import writes a stamp, and fails if two workers do that at once.
+    if not hasattr(config, "workerinput"):
+        with warnings.catch_warnings(action="ignore"):
+            import arviz  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -23,4 +23,4 @@ truth:
   distortion: 0.3
 coverage:
   correlated systematics: {}
-  independent systematics: {systematics: {collective: {time_nodes: 1, prior: "Uniform(0.3, 2)"}}}
+  independent systematics: {systematics: {collective: {time_nodes: 1, prior: "Uniform(0.4, 2)"}}}
