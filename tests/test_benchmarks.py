@@ -1,23 +1,17 @@
 """benchmarks/speed.py counts, keeps and prints what it says that it does."""
 
-import importlib
 import sys
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import speed
+from timings import bench as benches
+from timings import tables
+from timings.probes import flops, measuring, photometry
 
 import askance
-
-with pytest.MonkeyPatch.context() as patch:
-    patch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    speed, benches, tables, flops, measuring, photometry = map(
-        importlib.import_module,
-        ["speed", "timings.bench", "timings.tables"]
-        + [f"timings.probes.{name}" for name in ("flops", "measuring", "photometry")],
-    )
 
 
 @pytest.fixture

@@ -1,13 +1,7 @@
 """A few cases of benchmarks/fuzz.py: damaged input is read or refused, and nothing else."""
 
-import importlib
-from pathlib import Path
-
+import fuzz
 import pytest
-
-with pytest.MonkeyPatch.context() as patch:
-    patch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    fuzz = importlib.import_module("fuzz")
 
 
 @pytest.fixture(scope="module")

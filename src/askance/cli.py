@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import askance
-from askance.errors import InputError, ReportError
-from askance.report.text import printable
+from askance.errors import InputError, ReportError, printable
 
 if TYPE_CHECKING:
     from askance.inference.problem import Problem
 
 FAILED, BAD_INPUT, NOT_CONVERGED = 1, 2, 3
+_LAYOUT = "\n\t"
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -267,7 +267,7 @@ def _start(run: Path) -> None:
 
 
 def _say(text: str) -> None:
-    print(printable(text), flush=True)
+    print(printable(text, _LAYOUT), flush=True)
 
 
 def _fit(problem: "Problem", out: Path, seed: int, overwrite: bool) -> None:
@@ -304,5 +304,5 @@ def _refusing_bad_input() -> Iterator[None]:
 
 
 def _exit(status: int, message: str) -> typer.Exit:
-    print(f"askance: {printable(message)}", file=sys.stderr)
+    print(f"askance: {printable(message, _LAYOUT)}", file=sys.stderr)
     return typer.Exit(status)

@@ -24,6 +24,18 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
 
 
+def printable(text: str, kept: str = "") -> str:
+    """With control characters spelt out, so that a file's text cannot drive the terminal.
+
+    Line breaks and tabs become spaces, unless they are among those `kept`.
+    """
+    if text.isprintable():
+        return text
+    return "".join(
+        x if x.isprintable() or x in kept else " " if x.isspace() else ascii(x)[1:-1] for x in text
+    )
+
+
 @contextmanager
 def drawing(saved: object) -> Iterator[None]:
     """For making the report on results that are safe in `saved`."""

@@ -1,7 +1,4 @@
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
-
+import analytic
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -16,10 +13,6 @@ from askance.inference.mixture import Mixture
 from askance.inference.prior_findings import against_priors
 from askance.inference.priors import Priors
 from askance.inference.smc import Run
-
-analytic = SimpleNamespace(
-    **runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/analytic.py"))
-)
 
 
 def fit(problem, log_evidence):

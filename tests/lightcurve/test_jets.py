@@ -1,9 +1,7 @@
 """The built-in jets, against afterglowpy itself."""
 
-import runpy
-from pathlib import Path
-
 import jax
+import jet_accuracy
 import numpy as np
 import pytest
 from astropy import units as u
@@ -17,7 +15,6 @@ from askance.lightcurve.bands import load_band
 from askance.lightcurve.catalogue import BUILT_IN
 from askance.lightcurve.model import Rows
 
-STUDY = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/jet_accuracy.py"))
 LIGHT = 2.99792458e18  # Angstrom Hz
 HERE = {
     "inclination_EM": 0.3,
@@ -39,7 +36,7 @@ def tophat():
 
 @pytest.mark.parametrize(("jet", "runs"), [("gaussian_jet", 25), ("tophat_jet", 60)])
 def test_fresh_runs_are_matched_within_the_stated_error(jet, runs):
-    error, score, whitened = np.abs(STUDY["compare"](jet, "priors", runs, seed=11))
+    error, score, whitened = np.abs(jet_accuracy.compare(jet, "priors", runs, seed=11))
     assert np.median(error) < 0.02 and np.mean(error < 0.1) > 0.95
     assert 0.84 < np.mean(score < 1.645) < 0.95
     assert 0.7 < np.mean(whitened**2) < 1.4
@@ -62,8 +59,12 @@ def test_afterglowpy_obeys_the_scaling(energy, density, magnetic):
     a, b = units(first, np), units(second, np)
     days, hertz = np.geomspace(1, 1000, 6), np.geomspace(1e8, 1e19, 6)
     moved = days * np.exp(b.time - a.time), hertz * np.exp(b.injection - a.injection)
-    expected = STUDY["simulate"]("tophat_jet", first, days, hertz) - 1.0857362 * (b.flux - a.flux)
-    np.testing.assert_allclose(STUDY["simulate"]("tophat_jet", second, *moved), expected, atol=0.01)
+    expected = jet_accuracy.simulate("tophat_jet", first, days, hertz) - 1.0857362 * (
+        b.flux - a.flux
+    )
+    np.testing.assert_allclose(
+        jet_accuracy.simulate("tophat_jet", second, *moved), expected, atol=0.01
+    )
 
 
 @pytest.mark.parametrize("dust", [{}, {"Ebv": 0.8}, {"Ebv_mw": 0.8}])
@@ -71,7 +72,7 @@ def test_broad_bands_and_dust_are_integrated_over(tophat, dust):
     names, expected = ["sdssu", "bessellr", "2massks", "X-ray-0.3-10keV", "radio-3GHz"], []
     for band in map(load_band, names):
         angstrom = np.geomspace(band.wavelength[0], band.wavelength[-1], 25)
-        true = STUDY["simulate"]("tophat_jet", HERE, np.full(25, 40.0), LIGHT / angstrom)
+        true = jet_accuracy.simulate("tophat_jet", HERE, np.full(25, 40.0), LIGHT / angstrom)
         if band.name in names[:3]:
             for key, stretch in (("Ebv", 1.2), ("Ebv_mw", 1)):
                 true += 3.1 * dust.get(key, 0) * G23(Rv=3.1)(angstrom / stretch * u.AA)

@@ -1,6 +1,4 @@
-import runpy
-from pathlib import Path
-
+import grid_accuracy
 import numpy as np
 import pytest
 
@@ -9,13 +7,8 @@ from askance.lightcurve.catalogue import BUILT_IN
 
 
 @pytest.fixture(scope="module")
-def study():
-    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/grid_accuracy.py"))
-
-
-@pytest.fixture(scope="module")
-def grid(study, shared):
-    return study["Study"]("kasen", shared / "data")
+def grid(shared):
+    return grid_accuracy.Study("kasen", shared / "data")
 
 
 def test_it_is_small_enough_to_ship():
@@ -67,20 +60,20 @@ def test_no_amount_of_data_fixes_a_mass_better_than_the_grid_values_agree(redshi
     assert 0.015 < np.sqrt(np.linalg.inv(information)[0, 0]) < 0.06
 
 
-def test_it_reproduces_the_raw_grid(study, grid):
-    error, _, _ = study["compare"](askance.load_model("kasen2017"), grid.truth)
+def test_it_reproduces_the_raw_grid(grid):
+    error, _, _ = grid_accuracy.compare(askance.load_model("kasen2017"), grid.truth)
     assert np.median(np.abs(error)) < 0.025
 
 
-def test_it_predicts_simulations_between_its_grid_points(study, shared):
-    error, score, _ = study["compare"](
-        askance.load_model("kasen2017"), study["off_grid"](shared / "data")[0]
+def test_it_predicts_simulations_between_its_grid_points(shared):
+    error, score, _ = grid_accuracy.compare(
+        askance.load_model("kasen2017"), grid_accuracy.off_grid(shared / "data")[0]
     )
     assert np.median(np.abs(error)) < 0.08
     assert np.mean(np.abs(score) < 1.645) > 0.75
 
 
-def test_the_recipe_states_an_honest_error_for_a_velocity_that_it_never_saw(study, grid):
+def test_the_recipe_states_an_honest_error_for_a_velocity_that_it_never_saw(grid):
     error, score, whitened = grid.without(grid.truth.parameters[:, 1] == -1)
     assert np.sqrt(np.mean(error**2)) < 0.22
     assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.99
@@ -88,8 +81,8 @@ def test_the_recipe_states_an_honest_error_for_a_velocity_that_it_never_saw(stud
     assert 0.4 < np.mean(whitened**2) < 1.4
 
 
-def test_the_same_training_is_honest_about_whole_possis_simulations(study, shared):
-    possis = study["Study"]("possis", shared / "data")
+def test_the_same_training_is_honest_about_whole_possis_simulations(shared):
+    possis = grid_accuracy.Study("possis", shared / "data")
     error, score, whitened = possis.without(possis.library.simulation % 6 == 2)
     assert np.median(np.abs(error)) < 0.012
     assert 0.85 < np.mean(np.abs(score) < 1.645) < 0.95

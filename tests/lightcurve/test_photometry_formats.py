@@ -137,6 +137,20 @@ def test_swift_counts_from_its_own_epoch_and_marks_limits_by_zeros(read, gap):
     check(read(XRT_CSV, single_band=XRT), mjd=[59000.25], flux_error_ujy=[4e16 / XRT_WIDTH])
 
 
+@pytest.mark.parametrize(
+    "epoch",
+    [
+        QDP.partition("\n")[0].replace(" ", "\N{NO-BREAK SPACE}"),
+        QDP.partition("\n")[0].upper().replace(" ", "  "),
+        "! T0 = 2020 May 31 at 00:00:00 UT",
+    ],
+)
+def test_swifts_epoch_is_read_however_it_is_spaced(read, epoch):
+    text = epoch + QDP[QDP.index("\n") :]
+    data = read(text, trigger_time=58999, single_band=XRT, flux_unit="erg/s/cm2")
+    check(data, mjd=[59000.25, 59001.5])
+
+
 def test_radio_tables(read):
     data = read(RADIO)
     check(data, mjd=[59000.25, 59001.5], band=["radio-3GHz", "radio-0.61GHz"])
@@ -227,6 +241,7 @@ def test_one_row_in_other_words(read, text, keys):
     ("text", "keys", "message"),
     [
         (QDP, {}, "photometry.single_band.*photometry.flux_unit"),
+        (QDP.replace("2020 May 31 at", "31/05/20"), {"trigger_time": 58999}, "T0 with no date"),
         (QDP + "!Time T_+ve T_-ve Gamma Gammapos Gammaneg\n1 1 -1 2 1 -1", {}, "different columns"),
         (XRT_CSV, {"single_band": "ztfg"}, "needs a range of energy"),
         (BARE, {}, "photometry.time_format.*photometry.flux_unit"),

@@ -70,6 +70,8 @@ def load(tmp_path, monkeypatch):
 
     monkeypatch.setattr(catalogue, "load_model", load_model)
     (tmp_path / "data.dat").write_text(DATA)
+    for name in MODELS:  # a run file may name only built-in models and files
+        (tmp_path / name).touch()
 
     def load(model, file, pasted="", place=PLACE):
         (tmp_path / "a.prior").write_text(file)

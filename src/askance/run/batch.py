@@ -12,7 +12,6 @@ from askance.parallel import Crashed, Pool
 from askance.run.folder import RESULTS, claimed
 from askance.run.loading import load_run
 from askance.run.parcel import Parcel, move_within, under
-from askance.run.schema import read_run_file
 from askance.run.yaml_file import read_yaml
 from askance.user_code import explain
 
@@ -60,7 +59,6 @@ def fit_batch(
     pool.check()
     jobs = {}
     for run, out in folders.items():
-        read_run_file(run)
         parcel = None
         if pool.scheduler:
             # A folder that cannot take the result is better known before the work.

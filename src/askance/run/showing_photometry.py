@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.errors import InputError, located
+from askance.errors import InputError, located, printable
 from askance.lightcurve.bands import is_bare, likely_band
 from askance.lightcurve.photometry import Photometry
 from askance.lightcurve.reading.band_column import BandMeanings
@@ -19,7 +19,6 @@ from askance.report.text import table
 from askance.run.loading import existing_file
 from askance.run.photometry_files import joined, section_curves, section_readings
 from askance.run.schema import RunFile, validated
-from askance.text_table import printable
 
 _MOST_BANDS = 200
 

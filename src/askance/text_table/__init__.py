@@ -1,6 +1,6 @@
 """Delimited text as columns, each row with its line number for messages."""
 
-from askance.text_table.cells import SEPARATORS, is_comment, is_number, printable, split
+from askance.text_table.cells import SEPARATORS, is_comment, is_number, split
 from askance.text_table.file import MAX_BYTES, TextFile, check_size
 from askance.text_table.table import TextTable, name_lines
 
@@ -13,6 +13,5 @@ __all__ = [
     "is_comment",
     "is_number",
     "name_lines",
-    "printable",
     "split",
 ]

@@ -32,10 +32,3 @@ def spaced(line: str) -> str:
     """With one space between cells, none inside a timestamp, and no comment at the end."""
     line = " ".join(line.split()).partition(" #")[0]
     return _GAP_IN_TIMESTAMP.sub("T", line) if " " in line[8:11] else line
-
-
-def printable(text: str) -> str:
-    """With control characters spelled out, so that a terminal shows them and does not obey them."""
-    if text.isprintable():
-        return text
-    return "".join(x if x.isprintable() else " " if x.isspace() else ascii(x)[1:-1] for x in text)

@@ -16,7 +16,7 @@ from askance.text_table import TextFile
 
 _QDP_COMMAND = re.compile(r"(?im)^[ \t]*(READ[ \t]+[ST]ERR\b.*|(NO[ \t]*)+)$")
 _QDP_HEADER = re.compile(r"(?im)^[ \t]*![ \t]*(Time[ \t]+T_.*)")
-_SWIFT_EPOCH = re.compile(r"T0 .{0,80}?= (\d{4} \w{3} \d\d at \d\d:\d\d:\d\d)(\.\d+)? UT")
+_SWIFT_EPOCH = re.compile(r"(?i)\bT0 .{0,80}?= ?(\d{4} \w{3} \d\d? at [\d:]{7,8})(\.\d+)? ?UT")
 
 
 def open_sheet(path: Path, keys: ReadingKeys, own_bands: Collection[str]) -> Sheet:
@@ -48,10 +48,21 @@ def _swift(file: TextFile, keys: ReadingKeys) -> Sheet:
     sheet = find_sheet(TextFile(text), keys, ())
     sheet.kind, sheet.limit_error = "a Swift XRT light curve", 0.0
     sheet.units[next(iter(sheet.table.columns))] = "s"
-    if epoch := _SWIFT_EPOCH.search(sheet.prose):
+    sheet.epoch = _swift_epoch(" ".join(sheet.prose.split()))
+    return sheet
+
+
+def _swift_epoch(prose: str) -> float | None:
+    """A T0 that is stated but unread must not give way to the trigger, which may be another."""
+    if epoch := _SWIFT_EPOCH.search(prose):
         try:
             second = datetime.strptime(epoch[1], "%Y %b %d at %H:%M:%S")
         except ValueError:
             raise InputError(f"T0, {epoch[1]!r}, is not a date. Mend or remove it.") from None
-        sheet.epoch = to_mjd(second) + float(epoch[2] or 0) / 86400
-    return sheet
+        return to_mjd(second) + float(epoch[2] or 0) / 86400
+    if re.search(r"(?i)\bT0( for| is| ?[=:])", prose):
+        raise InputError(
+            "states a T0 with no date like `T0 = 2020 May 31 at 00:00:00 UT`. Mend that line, "
+            "or remove it to count from `photometry.trigger_time`."
+        )
+    return None

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from askance.errors import InputError
+from askance.errors import InputError, printable
 from askance.lightcurve.reading.dates import moments_to_mjd
 from askance.lightcurve.reading.keys import ReadingKeys
 from askance.lightcurve.reading.layout import distinct, mentions_vega
 from askance.lightcurve.reading.sheet import CONVERTED_DATES, Sheet
-from askance.text_table import TextFile, TextTable, check_size, printable
+from askance.text_table import TextFile, TextTable, check_size
 
 _Column = tuple[np.ndarray, str | None]  # cells and unit
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from askance.errors import InputError
+from askance.errors import InputError, printable
 from askance.lightcurve.reading.headings import TIME_ROLES, band_pairs, read_heading
 from askance.lightcurve.reading.keys import ReadingKeys
 from askance.lightcurve.reading.sheet import Sheet
@@ -15,7 +15,6 @@ from askance.text_table import (
     is_comment,
     is_number,
     name_lines,
-    printable,
     split,
 )
 
