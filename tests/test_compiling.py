@@ -1,10 +1,14 @@
 """What a fit compiles: nothing twice, and nothing that would leave a GPU."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import jax
 import numpy as np
 import pytest
 
 import askance
+from askance.compilation import compiled
 
 MODELS = {
     "kasen2017": ((0.5, 3), ["ps1::g", "ps1::i"], 17.5, {"log10_Xlan": -4, "log10_vej": -0.8}),
@@ -49,6 +53,20 @@ def test_a_target_holds_its_numbers_as_arrays_and_stays_on_a_gpu(tmp_path, model
         np.shape(x) for x in jax.tree.leaves(second)
     ]
     assert stays_on_a_gpu(first)
+
+
+def test_threads_that_ask_at_once_compile_once(programs, monkeypatch):
+    # Slow to make, so that all the threads arrive meanwhile.
+    jit = jax.jit
+    monkeypatch.setattr(jax, "jit", lambda *x, **options: time.sleep(0.1) or jit(*x, **options))
+
+    @compiled
+    def wanted(x):
+        return x + 1
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(wanted, np.arange(4).reshape(4, 1))) == [1, 2, 3, 4]
+    assert sum("wanted" in name for name in programs()) == 1
 
 
 def test_a_call_to_the_host_would_be_seen(programs):

@@ -1,6 +1,7 @@
 """Compiling the package's own entry points, quickly."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ _OPTIONS = {
     # Otherwise `stored` is dropped before it has had its effect.
     "xla_disable_hlo_passes": "cse_barrier_expander",
 }
+# Threads that each made a jit of their own would each compile it.
+_MAKING = threading.Lock()
 
 
 def stored(arrays: T) -> T:
@@ -37,7 +40,9 @@ def compiled(function: Callable[..., T], hastily: bool = False) -> Callable[...,
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return outermost()(*arguments)
+        with _MAKING:
+            jitted = outermost()
+        return jitted(*arguments)
 
     return call
 
