@@ -10,3 +10,6 @@ priors:
 truth:
   training: ../../recipes/kasen2017.yaml
   simulations: kasen2017_offgrid.h5
+coverage:
+  default: {}
+  correlated systematics: {systematics: {collective: {time_nodes: 1, prior: "Uniform(0.4, 2)", correlation: true}}}

@@ -79,8 +79,8 @@ class LowRankUpdate(Covariance):
 
     def solve(self, columns: Array) -> Array:
         solved = self.base.solve(self.factor)
-        inner = cho_solve((self._gram_root(solved), True), solved.T @ columns)
-        return self.base.solve(columns) - solved @ inner
+        whitened = solve_lower(self._gram_root(solved), solved.T)
+        return self.base.solve(columns) - whitened.T @ (whitened @ columns)
 
     def log_determinant(self) -> Array:
         root = self._gram_root(self.base.solve(self.factor))

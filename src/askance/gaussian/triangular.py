@@ -2,11 +2,10 @@
 
 jaxlib 0.10 spreads a large batch of LAPACK calls over its thread pool, and waits for them on a
 thread of that pool. Two such batches at once hang for ever. So batches are cut into pieces small
-enough to stay on their own thread.
+enough to stay on their own thread, and derivatives call LAPACK only through these.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -29,22 +28,42 @@ def _in_pieces(function: Callable[..., Array], cost: Callable[..., float]) -> Ca
         piece = 1 << (most.bit_length() - 1)
         return jax.lax.map(lambda each: function(*each), whole, batch_size=piece), True
 
-    @jax.custom_jvp
-    def differentiable(*arrays: Array) -> Array:
-        return plain(*arrays)
-
-    @differentiable.defjvp
-    def slope(arrays: Any, tangents: Any) -> Any:
-        return jax.jvp(function, arrays, tangents)
-
-    return differentiable
+    return plain
 
 
-cholesky = _in_pieces(
+_cholesky = _in_pieces(
     lambda matrix: jnp.linalg.cholesky(matrix, symmetrize_input=False),
     lambda matrix: len(matrix) ** 3 / 3,
 )
-solve_lower = _in_pieces(
+_solve_lower = _in_pieces(
     lambda root, right: solve_triangular(root, right, lower=True),
     lambda root, right: len(root) * right.size,
 )
+
+
+@jax.custom_jvp
+def cholesky(matrix: Array) -> Array:
+    """The lower root of a symmetric matrix."""
+    return _cholesky(matrix)
+
+
+@jax.custom_jvp
+def solve_lower(root: Array, right: Array) -> Array:
+    return _solve_lower(root, right)
+
+
+@cholesky.defjvp
+def _cholesky_slope(arrays: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    inverse = _inverse(root := cholesky(*arrays))
+    half = jnp.tri(len(root)) - jnp.eye(len(root)) / 2
+    return root, root @ (half * (inverse @ tangents[0] @ inverse.T))
+
+
+@solve_lower.defjvp
+def _solve_slope(arrays: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    solved = solve_lower(*arrays)
+    return solved, _inverse(arrays[0]) @ (tangents[1] - jnp.tril(tangents[0]) @ solved)
+
+
+def _inverse(root: Array) -> Array:
+    return solve_lower(root, jnp.eye(len(root), dtype=root.dtype))
