@@ -36,12 +36,20 @@ def compiled(function: Callable[..., T], hastily: bool = False) -> Callable[...,
     It cannot be called while JAX traces: only the outermost jit takes compiler options.
     """
     filter_jit: Any = eqx.filter_jit  # its signature hides the options that it passes on to JAX
-    outermost = functools.cache(lambda: filter_jit(function, compiler_options=_options(hastily)))
+    return functools.wraps(function)(_outermost(filter_jit, function, hastily))
 
-    @functools.wraps(function)
+
+def compiled_plainly(function: Callable[..., T], hastily: bool = False) -> Callable[..., T]:
+    """Likewise, but its first argument is static and the rest are arrays. A call costs far less."""
+    return _outermost(functools.partial(jax.jit, static_argnums=0), function, hastily)
+
+
+def _outermost(jit: Callable, function: Callable[..., T], hastily: bool) -> Callable[..., T]:
+    made = functools.cache(lambda: jit(function, compiler_options=_options(hastily)))
+
     def call(*arguments: Any) -> Any:
         with _MAKING:
-            jitted = outermost()
+            jitted = made()
         return jitted(*arguments)
 
     return call

@@ -21,7 +21,7 @@ from askance.gw.focus import focused
 from askance.gw.likelihood.fast_path import FastPath
 from askance.gw.likelihood.node_choice import choose_nodes
 from askance.gw.waveform.axes import MODES
-from askance.inference.parameters import evaluate
+from askance.inference.evaluation import evaluate
 from askance.inference.smc import weigh
 
 pytestmark = pytest.mark.usefixtures("float64")

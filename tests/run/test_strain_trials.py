@@ -12,7 +12,7 @@ import askance
 from askance.errors import InputError
 from askance.gw.focus import focused
 from askance.gw.likelihood.node_choice import rounded_up
-from askance.inference.parameters import evaluate
+from askance.inference.evaluation import evaluate
 from askance.run.schema import RunFile, read_run_file
 from askance.run.strain import load_segment
 from askance.run.trials.experiment import experiment_of

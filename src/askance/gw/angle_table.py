@@ -22,7 +22,7 @@ from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.examples import modes_at
 from askance.gw.search import Pilot
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.parameters import evaluate
+from askance.inference.evaluation import evaluate
 from askance.inference.prior_arrays import PriorArrays
 from askance.inference.priors import Priors
 

@@ -10,7 +10,7 @@ from scipy.fft import ifft, next_fast_len
 from askance.gw.data.detectors import EARTH_RADIUS
 from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.waveform.signal import Point, Waveform
-from askance.inference.parameters import BATCH, evaluate
+from askance.inference.evaluation import BATCH, evaluate
 
 _KNOTS = 400
 # A short window needs only coarse frequencies. With this many times as many as it needs, under

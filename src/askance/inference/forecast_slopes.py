@@ -13,8 +13,8 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.gaussian import Covariance, Prediction
+from askance.inference.evaluation import evaluate
 from askance.inference.fisher import Normal, Slopes
-from askance.inference.parameters import evaluate
 from askance.inference.problem import Problem
 from askance.inference.target import Point
 

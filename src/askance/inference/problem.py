@@ -11,16 +11,19 @@ import numpy as np
 from jax import Array
 
 from askance.errors import InputError, located
+from askance.inference.evaluation import BATCH, evaluate
 from askance.inference.findings import Finding
-from askance.inference.parameters import (
-    BATCH,
-    Ranges,
-    check_domain,
-    checked_values,
-    evaluate,
-)
+from askance.inference.parameters import Ranges, check_domain, checked_values
 from askance.inference.priors import Entries, Priors
-from askance.inference.target import Coordinates, Derivation, Guarded, LogLikelihood, Point, Target
+from askance.inference.target import (
+    Caller,
+    Coordinates,
+    Derivation,
+    Guarded,
+    LogLikelihood,
+    Point,
+    Target,
+)
 from askance.precision import in_float64, is_traced
 
 
@@ -131,11 +134,11 @@ class Problem:
         return LogLikelihood(tuple(terms), tuple(self.derivations), limited, limits, batch)
 
     @cached_property
-    def _guarded(self) -> Guarded | None:
+    def _caller(self) -> Caller:
         pairs = [(term.log_likelihood, term.approximation) for term in self.terms]
         attempts = tuple(twin.attempt if twin else None for _, twin in pairs)
         exact = self._sum(twin.exact if twin else own for own, twin in pairs)
-        return Guarded(attempts, exact) if any(twin for _, twin in pairs) else None
+        return Caller(exact, Guarded(attempts, exact) if any(attempts) else None)
 
     @cached_property
     @in_float64
@@ -152,12 +155,7 @@ class Problem:
         Priors and constraints play no part. Outside a model's domain, concrete values are refused
         and traced ones give -inf. A fast approximation is used where it holds, unless `exact`.
         """
-        values = self._checked(parameters)
-        if self._guarded is None:
-            return evaluate(self.target.likelihood, values, self.target.likelihood.batch)
-        if exact:
-            return evaluate(self._guarded.exact, values, batch=None)
-        return self._guarded.at(values)
+        return self._caller(self._checked(parameters), exact)
 
     @in_float64
     def complete(self, parameters: Point) -> dict[str, Any]:

@@ -18,8 +18,8 @@ from jax import Array
 
 from askance.compilation import compiled
 from askance.errors import InputError
+from askance.inference.evaluation import BATCH
 from askance.inference.moves import THOROUGH, Herd, Patience, Proposal, learn_proposal, mix
-from askance.inference.parameters import BATCH
 from askance.inference.target import Target, Weighed
 
 # Each rise in temperature keeps this share of the particles effective.

@@ -10,12 +10,9 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import erfc
 
-from askance.inference.parameters import (
-    evaluate,
-    is_within,
-)
+from askance.inference.evaluation import Kept, evaluate, is_being_traced
+from askance.inference.parameters import is_within
 from askance.inference.prior_arrays import PriorArrays
-from askance.precision import is_traced
 
 Point = Mapping[str, Any]
 Derivation = Callable[[Point], dict[str, Array]]
@@ -64,16 +61,26 @@ class Guarded(eqx.Module):
     def __call__(self, point: Point) -> Array:
         return _guarded(point, self)
 
-    def at(self, values: Mapping[str, Any]) -> Any:
-        if is_traced((values, jax.device_put(0.0))):
-            return evaluate(self, values, batch=None)
-        result, holds = evaluate(self.attempt, values, self.exact.batch)
-        if np.all(holds):
+
+class Caller:
+    """Gives a likelihood at a caller's values, by its fast `guarded` twin wherever that holds."""
+
+    def __init__(self, exact: LogLikelihood, guarded: Guarded | None) -> None:
+        self._exact, self._guarded, self._batch = Kept(exact), guarded, exact.batch
+        self._attempt = Kept(guarded.attempt) if guarded else None
+
+    def __call__(self, values: Mapping[str, Any], is_exact: bool) -> Any:
+        if self._guarded is None or is_exact:
+            return evaluate(self._exact, values, None if self._guarded else self._batch)
+        if is_being_traced(values):
+            return evaluate(self._guarded, values, batch=None)
+        result, holds = evaluate(self._attempt, values, self._batch)
+        if holds.all():
             return result
-        if not np.ndim(holds):
-            return evaluate(self.exact, values)
+        if not holds.ndim:
+            return evaluate(self._exact, values)
         rest = {name: x[~holds] if x.ndim else x for name, x in values.items()}
-        result[~holds] = evaluate(self.exact, rest, batch=None)
+        result[~holds] = evaluate(self._exact, rest, batch=None)
         return result
 
 

@@ -10,8 +10,8 @@ from jax import Array
 from jax.scipy import special
 from scipy.special import chdtrc, ndtr, ndtri
 
+from askance.inference.evaluation import BATCH, evaluate
 from askance.inference.findings import Finding, abridged, count
-from askance.inference.parameters import BATCH, evaluate
 from askance.inference.target import Point
 from askance.lightcurve.likelihood import PhotometryLikelihood
 from askance.lightcurve.model import LightCurveModel, Reach, Rows, is_dark

@@ -10,9 +10,10 @@ from jax import Array
 
 from askance.errors import InputError, located
 from askance.gaussian import Prediction
+from askance.inference.evaluation import evaluate
 from askance.inference.findings import Finding
 from askance.inference.overrides import agrees
-from askance.inference.parameters import Ranges, evaluate
+from askance.inference.parameters import Ranges
 from askance.lightcurve import observer
 from askance.lightcurve.bands import Band
 from askance.lightcurve.model import BoundModel, LightCurveModel, Reach, Rows

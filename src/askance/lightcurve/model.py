@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from askance.errors import InputError
 from askance.gaussian import Prediction
+from askance.inference.evaluation import evaluate
 from askance.inference.findings import Finding
-from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate, is_within
+from askance.inference.parameters import Ranges, check_domain, checked_values, is_within
 from askance.lightcurve.bands import Band
 from askance.lightcurve.observer import COLOURING
 from askance.precision import in_float64, is_traced

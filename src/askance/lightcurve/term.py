@@ -7,9 +7,10 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.gaussian import Prediction
+from askance.inference.evaluation import BATCH, evaluate
 from askance.inference.findings import Finding
 from askance.inference.model_error import ModelError
-from askance.inference.parameters import BATCH, Ranges, evaluate
+from askance.inference.parameters import Ranges
 from askance.inference.problem import Term
 from askance.inference.target import Point
 from askance.lightcurve.checks import contradicted_limits, fit_findings

@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from askance.errors import InputError
-from askance.inference.parameters import evaluate
+from askance.inference.evaluation import evaluate
 from askance.lightcurve.bands import Band, as_band
 from askance.lightcurve.checks import misfit, thinned
 from askance.lightcurve.components import BoundSum

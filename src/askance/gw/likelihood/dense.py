@@ -15,7 +15,7 @@ from askance.gaussian import Covariance, Diagonal, LowRankUpdate
 from askance.gw.data.samples import TimeSamples
 from askance.gw.distortions.distortion import Distortion, Scaled
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.parameters import evaluate
+from askance.inference.evaluation import evaluate
 
 # Calls times frequencies times rows of work: five times the check of 4 s in two detectors.
 _WORTH_COMPILING = 4e7

@@ -19,8 +19,9 @@ from askance.gw.waveform.axes import DYNAMICS, MODES
 from askance.gw.waveform.modes import Binary, FrequencyTable, TimeTable
 from askance.gw.waveform.remnant import Remnant
 from askance.gw.waveform.signal import orientation
+from askance.inference.evaluation import evaluate
 from askance.inference.model_error import CHANNELS, known_channels
-from askance.inference.parameters import Ranges, check_domain, checked_values, evaluate
+from askance.inference.parameters import Ranges, check_domain, checked_values
 from askance.precision import as_float64, in_float64, is_traced
 from askance.surrogate.curves import Cell, Curves
 from askance.surrogate.storage import WAVEFORMS, arrays_in, check_about, opened, read_about

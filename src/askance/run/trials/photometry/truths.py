@@ -10,7 +10,8 @@ import numpy as np
 
 from askance.errors import InputError
 from askance.gaussian import Prediction
-from askance.inference.parameters import Ranges, check_domain, evaluate
+from askance.inference.evaluation import evaluate
+from askance.inference.parameters import Ranges, check_domain
 from askance.lightcurve.bands import as_band
 from askance.lightcurve.model import BoundModel, LightCurveModel, Rows
 

@@ -13,7 +13,7 @@ from askance.gw.derived import Derived
 from askance.gw.likelihood.dense import DenseLikelihood
 from askance.gw.likelihood.examples import candidates
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.parameters import BATCH, evaluate
+from askance.inference.evaluation import BATCH, evaluate
 from askance.inference.priors import Priors
 
 DISTANCE = "luminosity_distance"

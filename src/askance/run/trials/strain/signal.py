@@ -15,7 +15,7 @@ from askance.gw.distortions.distortion import Distortion
 from askance.gw.waveform import axes
 from askance.gw.waveform.modes import FrequencyTable
 from askance.gw.waveform.signal import Point, Signal
-from askance.inference.parameters import evaluate
+from askance.inference.evaluation import evaluate
 from askance.run.trials.strain.observatory import Observatory
 
 # Frequencies are taken this many at a time, which bounds the memory and compiles once.
