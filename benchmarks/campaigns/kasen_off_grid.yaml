@@ -12,4 +12,7 @@ truth:
   simulations: kasen2017_offgrid.h5
 coverage:
   default: {}
-  correlated systematics: {systematics: {collective: {time_nodes: 1, prior: "Uniform(0.4, 2)", correlation: true}}}
+  recommended:
+    model_error: {frozen: true}
+    systematics:
+      collective: {time_nodes: 1, prior: "Uniform(0.4, 2)", correlation: true}

@@ -163,3 +163,26 @@ def test_rows_before_the_trigger_stay_independent():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         problem({"collective": NODES | {"correlation": settings}})
+
+
+@pytest.mark.parametrize(
+    ("model", "model_error", "is_correlated", "warns"),
+    [
+        ("kasen2017", "correlated", True, True),
+        ({"kn": "kasen2017"}, "correlated", True, True),
+        ("kasen2017", "correlated", False, False),
+        ("kasen2017", "none", True, False),
+        ("kasen2017", {"frozen": {"log10_mej": -2}}, True, False),
+        ("tophat_jet", "correlated", True, False),
+    ],
+)
+def test_a_grids_varying_error_is_warned_of(model, model_error, is_correlated, warns):
+    data = askance.Photometry.from_arrays(6e4 + DAYS, BANDS, mag=MAGNITUDES, mag_error=0.05)
+    priors = {"luminosity_distance": 40, "redshift": 0.01}
+    if isinstance(model_error, dict):
+        priors |= {"log10_vej": -1, "log10_Xlan": -3}
+    systematics = {"collective": NODES | {"correlation": is_correlated}}
+    fitted = askance.photometry_problem(
+        data, model, priors, trigger_time=6e4, model_error=model_error, systematics=systematics
+    )
+    assert any("may collapse" in text for _, text in fitted.notes) == warns

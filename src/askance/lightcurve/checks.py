@@ -172,7 +172,7 @@ def _structure(fit: Misfit, rows: Rows, measurements: int) -> list[Finding]:
         f"The residuals run in streaks: neighbours in a band are correlated by {typical:.2f}. The "
         "model misses something smooth, which independent errors count many times over, so the "
         f"intervals may be too narrow by {narrowing:.1f} times or more. Give the systematics "
-        "`correlation: true`, and a prior that starts at 0.4 mag."
+        "`correlation: true` and a prior that starts at 0.4 mag, and freeze a kilonova's error."
     )
     return [Finding("alarm" if narrowing >= 2 else "warning", text)]
 

@@ -42,6 +42,7 @@ class ComponentSum(LightCurveModel):
         self.components = dict(components)
         self.is_physical = any(model.is_physical for model in components.values())
         self.states_error = any(model.states_error for model in components.values())
+        self.is_from_grid = any(model.is_from_grid for model in components.values())
         self.name = " + ".join(f"{model.name} ({name})" for name, model in components.items())
 
     def domain(self, rows: Rows, offered: Sequence[str]) -> Ranges:

@@ -69,6 +69,8 @@ class LightCurveModel(abc.ABC):
     # Whether it is computed in the source's frame, and seen through the observer's parameters.
     is_physical = False
     states_error = True
+    # Whether that error dips at the values of a grid of simulations.
+    is_from_grid = False
 
     def __repr__(self) -> str:
         return f"<light-curve model {self.name}>"

@@ -69,6 +69,13 @@ class PhotometryTerm(Term):
             notes.append(Finding("note", text))
         else:
             notes += error.warning()
+        is_varying = self.has_model_error and error.frozen is False
+        if is_varying and self.model.is_from_grid and self.systematics.correlated:
+            text = (
+                "With correlated systematics, an interval may collapse onto a value of the "
+                "simulations' grid, where the model is surest. Add `model_error: {frozen: true}`."
+            )
+            notes.append(Finding("warning", text))
         if self.data.is_limit.all():
             text = (
                 "There are only upper limits: the posterior is the prior, less what they exclude."

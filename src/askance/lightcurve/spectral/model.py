@@ -35,7 +35,7 @@ class SpectralModel(SurrogateModel):
         super().__init__(surrogate.about, surrogate.emulator.domain, path)
         self.surrogate = surrogate
         self._tables = functools.lru_cache(maxsize=2)(self._tabulate)
-        self._is_lattice = isinstance(emulator := surrogate.emulator, LatticeEmulator)
+        self.is_from_grid = isinstance(emulator := surrogate.emulator, LatticeEmulator)
         self._shifts = (
             emulator.parameter_error.shape[-1] if isinstance(emulator, LatticeEmulator) else 0
         )
@@ -46,7 +46,7 @@ class SpectralModel(SurrogateModel):
             "looks like a change of parameters. Its intervals are too narrow: train it again."
         )
         return super().notes() + [Finding("warning", text)] * (
-            self._is_lattice and not self._shifts
+            self.is_from_grid and not self._shifts
         )
 
     def shines_in(self, band: Band) -> bool:
