@@ -4,6 +4,7 @@ from scipy.stats import multivariate_normal, norm
 
 import askance
 from askance.errors import InputError
+from askance.inference.prior_findings import against_priors
 from askance.lightcurve import correlation
 from askance.lightcurve.bands import load_band
 from askance.run.yaml_file import read_yaml
@@ -186,3 +187,14 @@ def test_a_grids_varying_error_is_warned_of(model, model_error, is_correlated, w
         data, model, priors, trigger_time=6e4, model_error=model_error, systematics=systematics
     )
     assert any("may collapse" in text for _, text in fitted.notes) == warns
+
+
+@pytest.mark.parametrize("is_correlated", [True, False])
+def test_nobody_is_told_to_lower_a_smooth_errors_floor(is_correlated):
+    group = {"time_nodes": 1, "prior": "Uniform(0.4, 2)", "correlation": is_correlated}
+    fitted = problem({"collective": group})
+    excess = np.random.default_rng(0).exponential(0.02, 2000)
+    for edge, sizes, warns in ((0.4, 0.4 + excess, not is_correlated), (2, 2 - excess, True)):
+        samples = {"level": np.linspace(19, 21, 2000), "syserr_collective_1": sizes}
+        findings = against_priors(fitted.priors, samples, fitted.natural_edges)
+        assert any(f"edge of its prior, {edge}." in text for _, text in findings) == warns

@@ -30,7 +30,7 @@ from askance.lightcurve.prior_files import merge_priors
 from askance.lightcurve.reach import check_bands, check_reach
 from askance.lightcurve.reading.band_column import BandMeanings
 from askance.lightcurve.selection import Spellings, detection_limits, open_systems, select
-from askance.lightcurve.systematics import bind_systematics
+from askance.lightcurve.systematics import Systematics, bind_systematics
 from askance.lightcurve.term import PhotometryTerm
 from askance.precision import in_float64
 
@@ -186,8 +186,16 @@ def photometry_problem(
         notes,
         record,
         coordinates=LogSpacing.of(parameters.priors, model.log_spaced()),
+        natural_edges=_floors(bound_systematics, parameters.priors),
     )
     return problem if error.frozen is False else _frozen(problem, term, error)
+
+
+def _floors(systematics: Systematics, priors: Priors) -> dict[str, list[float]]:
+    """A smooth error's least size is a belief that data cannot refute; it must not be lowered."""
+    smooth = {bands for group in systematics.correlated for bands in group.blocks}
+    sizes = (x for group in systematics.groups if group.bands in smooth for x in group.parameters)
+    return {name: [priors.sampled[name].minimum] for name in sizes if name in priors.sampled}
 
 
 def _frozen(problem: Problem, term: PhotometryTerm, error: ModelError) -> Problem:
