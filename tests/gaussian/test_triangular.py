@@ -17,7 +17,7 @@ from askance.gaussian.covariance import low_rank_gain
 gain = jax.jit(jax.vmap({}(lambda a: low_rank_gain(a @ a.T, a[0]))))
 matrices = np.random.default_rng(0).random((256, 48, 48))
 with ThreadPoolExecutor(8) as pool:
-    list(pool.map(lambda _: np.asarray(gain(matrices)), range(30)))
+    list(pool.map(lambda _: np.asarray(gain(matrices)), range(100)))
 """
 
 

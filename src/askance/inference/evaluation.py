@@ -56,8 +56,8 @@ class Kept:
 class _Call(NamedTuple):
     form: _Form
     shared: tuple[str, ...]
-    varying: tuple[str, ...]
-    batch: int | None
+    varying: tuple[str, ...] = ()
+    batch: int | None = None
 
 
 def is_being_traced(values: Mapping[str, Any]) -> bool:
@@ -82,18 +82,18 @@ def evaluate(
         return _traced(function.function if is_kept else function, shared, varying, batch)
     form, arrays = function.parts if is_kept else _taken_apart(function)
     run = _CONCRETE[hastily]
-    if not varying or not batch:
-        call = _Call(form, tuple(values), (), None)
-        if not varying:
-            # One array crosses into compiled code much faster than a dict of them.
-            found = run(call, arrays, np.array(list(values.values())), None)
-            return jax.tree.map(lambda x: np.asarray(x)[()], found)
+    # One array crosses into compiled code much faster than a dict of them.
+    scalars = np.array(list(shared.values()))
+    if not varying:
+        found = run(_Call(form, tuple(shared)), arrays, scalars, None)
+        return jax.tree.map(lambda x: np.asarray(x)[()], found)
+    if batch is None:
+        call = _Call(form, tuple(values))
         rows = np.column_stack(np.broadcast_arrays(*values.values()))
         return jax.tree.map(lambda *x: np.stack(x), *(run(call, arrays, x, None) for x in rows))
     table = np.column_stack(list(varying.values()))
     count, size = len(table), _piece_size(len(table), batch)
     call = _Call(form, tuple(shared), tuple(varying), batch)
-    scalars = np.array(list(shared.values()))
     padded = np.resize(table, (-(-count // size), size, len(varying)))
     pieces = [run(call, arrays, scalars, piece) for piece in padded]
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *pieces)
